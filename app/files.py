@@ -84,6 +84,12 @@ class Files:
         if paths := self.ask_files(_TITLE_BY_OPTION[option], _COMPANION_FILES):
             self._workspace.change(**{option: paths[0]})
 
+    def ask_new_path(self, title: str, name: str, name_filter: str = "") -> Path | None:
+        """Ask where to save something, suggesting `name`. Return None on Cancel."""
+        suggested = self._folder(for_saving=True) / name
+        chosen, _ = QFileDialog.getSaveFileName(self._window, title, str(suggested), name_filter)
+        return Path(chosen) if chosen else None
+
     def save(
         self,
         title: str,
@@ -95,14 +101,10 @@ class Files:
 
         An existing file is overwritten only if the dialog has asked the user to confirm that.
         """
-        suggested = self._folder(for_saving=True) / name
-        chosen, _ = QFileDialog.getSaveFileName(
-            self._window, title, str(suggested), f"*{suggested.suffix}"
-        )
-        if chosen:
-            path = Path(chosen)
+        suffix = Path(name).suffix
+        if path := self.ask_new_path(title, name, f"*{suffix}"):
             self.write(
-                path if path.suffix else path.with_suffix(suggested.suffix),
+                path if path.suffix else path.with_suffix(suffix),
                 write,
                 done,
                 force=bool(path.suffix),

@@ -14,6 +14,7 @@ from app.exporting import export_corrections, export_report
 from app.navigation import PageName, Place
 from app.panels import Panel
 from app.recent import recent_titles
+from app.widgets.export_dialog import export_dataset
 from app.widgets.header import can_show
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
@@ -103,6 +104,7 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
         menu.addSeparator(),
         _add(menu, "&Export report…", lambda: export_report(context), "Ctrl+E"),
     ]
+    _add(menu, "Export &dataset…", partial(export_dataset, window, context))
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q")
     return needs_run

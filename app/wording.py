@@ -28,6 +28,7 @@ _CONTROLS = {
     "--ignore": "“File › Add › Ignored mask value”",
     "--protocol": "“File › Scoring options”",
     "--max-detections": "“File › Scoring options”",
+    "--notes": "“Review › Assign older notes to this dataset”",
     "--iou": "“IoU” in the filter panel",
     **{
         "--" + option.name.lower().replace("_", "-"): f"“{title}”"

@@ -22,6 +22,7 @@ from app.widgets.basics import (
 )
 from app.widgets.class_tree import ClassTree
 from app.widgets.error_type_chart import ErrorTypeChart
+from app.widgets.export_dialog import export_dataset
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix
 from app.widgets.selection_bar import SelectionBar
@@ -90,6 +91,9 @@ class FailuresPage(Page):
         self.notes = TableView(files, "Review notes")
         self.notes.bar.insertWidget(
             2, button("Export corrections…", partial(export_corrections, context))
+        )
+        self.notes.bar.insertWidget(
+            3, button("Export dataset…", partial(export_dataset, self, context), "primary")
         )
         self.suspects = TableView(files, "Suspects", searchable=False)
         self.about_suspects = label("", "quiet", wrap=True)

@@ -1,5 +1,6 @@
 """The Inspect page, which shows predictions and ground truth image by image."""
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QLineEdit
@@ -34,8 +35,9 @@ from app.widgets.basics import (
     tool,
 )
 from app.widgets.selection_bar import SelectionBar
+from app.widgets.selection_export import add_selection_exports
 from app.widgets.table_view import export_choices
-from ilsvrc_core.api import CLASS, CONFIDENCE, NONE, when
+from ilsvrc_core.api import CLASS, CONFIDENCE, NONE, Ints, Subset, when
 
 _STRIP_TILE = 135
 _MOST_LISTED_IN_PLAYBACK = 100
@@ -68,7 +70,7 @@ class InspectPage(Page):
         )
         self.strip = Gallery(context, "Images", 200)
         self.size_slider = self.strip.size_slider()
-        self.list_menu = menu_tool("more", "Order and size of the thumbnails")
+        self.list_menu = menu_tool("more", "Order, size and export of the thumbnails")
         menu, self.orders = self.list_menu.menu(), QActionGroup(self)
         for each in Order:
             is_usual = each is Order.LIST
@@ -76,6 +78,8 @@ class InspectPage(Page):
         menu.addSeparator()
         self.with_image = add_toggle(menu, "Only those with an image file", self._select)
         self._size_action = add_control(menu, "Size", self.size_slider)
+        self.export = menu.addMenu("Export the listed images")
+        add_selection_exports(self.export, self, context, self._listed_images)
         self.viewer, self.objects = Viewer(context), ObjectList()
         self.reviewer = Reviewer(context, self, self._review_targets, self._move_on, self._remember)
         self.review = ReviewPanel(context, self.viewer, self.reviewer)
@@ -210,6 +214,12 @@ class InspectPage(Page):
             self.context.panels.set_open(Panel.SIDE)
         elif panel is Panel.IMAGE_ALONE:
             self.workspace.said.emit("Press F or Esc to show the panels again")
+
+    def _listed_images(self) -> Ints:
+        """Return the images of the thumbnails, or all frames of their videos."""
+        if not (tiles := self.strip.tiles):
+            return np.empty(0, np.intp)
+        return np.flatnonzero(Subset.covering(tiles.result.dataset.images, tiles.images).kept)
 
     def _follow_tab(self) -> None:
         self.context.panels.set_open(Panel.REVIEW, self.tabs.currentWidget() is self.review)

@@ -26,6 +26,7 @@ from app.widgets.basics import (
     set_state,
     tool,
 )
+from app.widgets.selection_export import add_selection_exports
 from ilsvrc_core.api import (
     CONFIDENCE,
     COST,
@@ -83,6 +84,7 @@ class Examples(QWidget):
         self.export = menu.addMenu("Export")
         self.export.addAction("As CSV…", self._save_csv)
         self.export.addAction(f"The first {_MOST_IMAGES} as images…", self._save_images)
+        add_selection_exports(self.export, self, context, self._images)
         self.wide = tool("grid", "Give the gallery the full width (G)", checkable=True)
         self.start_review = context.panels.switch(Panel.REVIEW, button("Review"))
         self.start_review.setToolTip("Tag the examples, or correct their ground truth")
@@ -229,6 +231,9 @@ class Examples(QWidget):
             self._context.navigator.go(
                 Place(PageName.INSPECT, queue=tiles, position=place, replays=replays)
             )
+
+    def _images(self) -> Ints:
+        return self._source[1].image[self.items] if self._source else self.items
 
     def _save_csv(self) -> None:
         if self._source:

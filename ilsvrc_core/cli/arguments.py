@@ -146,11 +146,15 @@ def add_shared_options(parser: ArgumentParser) -> None:
     _add_dataset_options(parser)
 
 
-def _add_dataset_options(parser: ArgumentParser) -> None:
+def _add_data_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, action="append", default=[], metavar="PATH",
         help="a folder, tar or zip of images or XML stored outside the dataset; repeatable",
     )  # fmt: skip
+
+
+def _add_dataset_options(parser: ArgumentParser) -> None:
+    _add_data_option(parser)
     parser.add_argument(
         "--classes", type=Path, metavar="FILE",
         help="for masks, the classes: a name on each line, perhaps with its value and colour",
@@ -159,6 +163,31 @@ def _add_dataset_options(parser: ArgumentParser) -> None:
         "--ignore", metavar="VALUE",
         help="for masks, a ground-truth value or class that is not scored, or none (default: 255)",
     )  # fmt: skip
+
+
+def _add_export_options(parser: ArgumentParser) -> None:
+    parser.add_argument("dataset_root", type=Path, metavar="DATASET")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT",
+        help="a new folder, or a .json or .csv file for the annotations alone; "
+        "without it, the changes are only previewed",
+    )  # fmt: skip
+    parser.add_argument(
+        "--notes", type=Path, metavar="FILE", help="a file of review notes instead of your own"
+    )
+    parser.add_argument(
+        "--to", choices=("coco", "yolo", "voc", "folders", "csv"),
+        help="convert to this format (default: the dataset's own)",
+    )  # fmt: skip
+    parser.add_argument("--split", metavar="NAME", help="copy only this split (default: all)")
+    parser.add_argument("--truth", metavar="NAME", help="the annotation file or column to copy")
+    parser.add_argument(
+        "--task", choices=_TaskNames(), metavar="TASK", help="the task to copy from a devkit"
+    )
+    parser.add_argument("--only", type=Path, metavar="FILE", help="copy only the listed images")
+    _add_data_option(parser)
+    parser.add_argument("--force", action="store_true", help="replace an earlier copy")
+    parser.add_argument("--all", action="store_true", help="print all rows of long tables")
 
 
 def build_parser() -> ArgumentParser:
@@ -314,6 +343,8 @@ def build_parser() -> ArgumentParser:
 
     report = on_predictions("report", "write a self-contained HTML report", "+")
     report.add_argument("-o", "--output", type=Path, required=True, metavar="REPORT.html")
+
+    _add_export_options(command("export", "write a copy of a dataset with your corrections"))
 
     info = command("info", "show what a dataset contains and what is missing")
     info.add_argument("dataset_root", type=Path, metavar="DATASET")

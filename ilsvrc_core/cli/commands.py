@@ -205,7 +205,7 @@ def run(options: Namespace) -> Answer:
         return basic[options.command](options)
     # Only the remaining commands need reviews, comparisons and reports to be loaded.
     from ilsvrc_core.cli.deciding import compare, threshold
-    from ilsvrc_core.cli.reviewing import corrections, report, suspects
+    from ilsvrc_core.cli.reviewing import corrections, export, report, suspects
 
-    others = {each.__name__: each for each in (compare, threshold, corrections, report, suspects)}
-    return others[options.command](options)
+    others = compare, threshold, corrections, export, report, suspects
+    return {each.__name__: each for each in others}[options.command](options)

@@ -1,4 +1,4 @@
-"""The commands for reviewing the ground truth: `suspects`, `corrections` and `report`."""
+"""The commands for reviewing the ground truth: `suspects`, `corrections`, `export` and `report`."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import Any
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
 from ilsvrc_core.cli.terminal import say
+from ilsvrc_core.formats.opening import open_devkit
+from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.corrections import Corrected, correction_table
@@ -84,6 +86,31 @@ def corrections(options: Namespace) -> Answer:
         return evaluation.to_json() | {"corrected": corrected and corrected.to_json()}
 
     return Answer(document, show, evaluation.ready, tables=lambda: [table])
+
+
+def export(options: Namespace) -> Answer:
+    """`ilsvrc export`: write a copy of a dataset with the reviewers' corrections."""
+    from ilsvrc_core.exports.datasets.plan import plan_export
+    from ilsvrc_core.exports.datasets.splits import splits_to_export
+
+    if options.notes and not options.notes.is_file():
+        raise InspectorError(f"{options.notes} does not exist.")
+    root, output = open_devkit(options.dataset_root, options.data), options.output
+    splits = splits_to_export(root, options.task, options.split, options.truth, options.only)
+    to = options.to or {".json": "coco", ".csv": "csv"}.get(output and output.suffix.lower(), "")
+    plan = plan_export(root, splits, Notebook(options.notes), to)
+    done = "This is a preview. To write the copy, add -o FOLDER."
+    if output:
+        inputs = filter(None, (options.notes, options.only))
+        done = plan.save(output, force=options.force, inputs=inputs)
+
+    def show() -> None:
+        say((done, "bold"))
+        for line in plan.summary:
+            say(line, indent=2)
+        views.show_tables([plan.stale], options)
+
+    return Answer(lambda: {"output": output and str(output), **plan.to_json()}, show)
 
 
 def report(options: Namespace) -> Answer:

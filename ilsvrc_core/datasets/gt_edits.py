@@ -12,6 +12,8 @@ from ilsvrc_core.support.arrays import NONE, Array, Ints
 
 SAME_BOX = 0.9
 """The minimum IoU at which two boxes of the same class and image count as the same box."""
+_ROUNDING = 0.5
+"""How many pixels a corner may move when annotations are saved again."""
 
 
 class GroundTruthEdit(NamedTuple):
@@ -36,6 +38,60 @@ def edited_labels(labels: Ints, edits: Sequence[GroundTruthEdit]) -> Ints:
     return labels
 
 
+class BoxChange(NamedTuple):
+    """What the edits do to one ground-truth box."""
+
+    image: int
+    row: int
+    """The box's row in the ground truth, or NONE if it is added."""
+    label: int
+    """Its class afterwards, or NONE if it is removed."""
+    box: Corners | None
+    """Its new corners, or None if it keeps them."""
+
+
+def row_of(gt: Objects, edit: GroundTruthEdit) -> int:
+    """Return the ground-truth row that an edit changes, or NONE if there is no such box."""
+    if edit.old_box is None:
+        return NONE
+    # Once a duplicate has been removed, its twin must not be taken for it.
+    if edit.label == NONE:
+        return _row_with(gt, edit.image, edit.old_label, edit.old_box)
+    rows = [each for each in gt.rows_of(edit.image) if gt.label[each] == edit.old_label]
+    overlaps = iou(gt.boxes.take(rows), Boxes.from_rows(edit.old_box))
+    return rows[overlaps.argmax()] if rows and overlaps.max() >= SAME_BOX else NONE
+
+
+def is_included(gt: Objects, edit: GroundTruthEdit) -> bool:
+    """Return whether the ground truth has an edit's result already, as an exported copy does."""
+    box = edit.box or edit.old_box
+    if box is None or (result := _row_with(gt, edit.image, edit.label, box)) == NONE:
+        return False
+    if edit.old_box is None:
+        return True
+    source = _row_with(gt, edit.image, edit.old_label, edit.old_box)
+    return source == NONE or (source == result and np.allclose(gt.boxes.corners(result), box))
+
+
+def _row_with(gt: Objects, image: int, label: int, box: Corners) -> int:
+    """Return the row of the image's box that has this class and these corners, or NONE."""
+    rows = [each for each in gt.rows_of(image) if gt.label[each] == label]
+    gaps = np.abs(np.column_stack(gt.boxes.take(rows)) - box).max(axis=1)
+    return rows[gaps.argmin()] if rows and gaps.min() <= _ROUNDING else NONE
+
+
+def box_changes(gt: Objects, edits: Sequence[GroundTruthEdit]) -> list[BoxChange]:
+    """Return one change for each box that the edits touch. Later edits win."""
+    changed: dict[int, BoxChange] = {}
+    for edit in edits:
+        if (row := row_of(gt, edit)) != NONE:
+            earlier = changed[row].box if row in changed else None
+            box = edit.box if edit.box and edit.box != edit.old_box else earlier
+            changed[row] = BoxChange(edit.image, row, edit.label, box)
+    added = (BoxChange(e.image, NONE, e.label, e.box) for e in edits if e.box and not e.old_box)
+    return [*changed.values(), *added]
+
+
 def edited_boxes(gt: Objects, edits: Sequence[GroundTruthEdit]) -> Objects:
     """Return the ground-truth objects after these edits.
 
@@ -43,18 +99,13 @@ def edited_boxes(gt: Objects, edits: Sequence[GroundTruthEdit]) -> Objects:
     """
     added: list[tuple[int, int, Corners]] = []
     label, sides, has_moved = gt.label.copy(), np.column_stack(gt.boxes), np.zeros(len(gt), bool)
-    for edit in edits:
-        if edit.old_box is None:
-            if edit.box:
-                added.append((edit.image, edit.label, edit.box))
-            continue
-        rows = [e for e in gt.rows_of(edit.image) if gt.label[e] == edit.old_label]
-        overlaps = iou(gt.boxes.take(rows), Boxes.from_rows(edit.old_box))
-        if rows and overlaps.max() >= SAME_BOX:
-            row = rows[overlaps.argmax()]
-            label[row] = edit.label
-            if edit.box and edit.box != edit.old_box:
-                sides[row], has_moved[row] = edit.box, True
+    for image, row, new_label, box in box_changes(gt, edits):
+        if row != NONE:
+            label[row] = new_label
+        if box and row == NONE:
+            added.append((image, new_label, box))
+        elif box:
+            sides[row], has_moved[row] = box, True
 
     boxes = Boxes.from_rows(np.vstack([sides, *(box for _, _, box in added)]))
     is_new = np.append(has_moved, np.ones(len(added), bool))

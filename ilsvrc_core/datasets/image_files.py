@@ -36,7 +36,7 @@ class ImageFiles:
     ) -> None:
         self._rates, self._upright = rates, upright
         self.files = files
-        self._videos = videos
+        self.videos = videos
         self._images = files.images
         # Each thread has its own open video, so that thumbnails do not make the player seek.
         self._open = threading.local()
@@ -46,7 +46,7 @@ class ImageFiles:
         """(images,): True for each image that is available as a file or as a frame of a video."""
         if not (videos := self._images.videos):
             return self.files.present
-        has_video = np.array([name in self._videos for name in videos.names])
+        has_video = np.array([name in self.videos for name in videos.names])
         return self.files.present | has_video[videos.of_image]
 
     def first(self, images: Ints) -> Ints:
@@ -58,7 +58,7 @@ class ImageFiles:
         if file := self.files.file(image):
             return read_image(file, smallest, upright=self._upright)
         key = self._images.keys[image]
-        if not (video_file := self._videos.get(key.rpartition("/")[0])):
+        if not (video_file := self.videos.get(key.rpartition("/")[0])):
             raise InspectorError(
                 f"The image {key} was not found. Add the folder or archive that contains it."
             )
@@ -81,7 +81,7 @@ class ImageFiles:
     def stamps(self) -> Iterator[bytes]:
         """Yield bytes for a cache key, which change if the image list, an image or a video does."""
         yield from self.files.stamps()
-        yield from (self._videos[name].stamp for name in sorted(self._videos))
+        yield from (self.videos[name].stamp for name in sorted(self.videos))
 
     def _video(self, video_file: Entry) -> Video:
         if getattr(self._open, "video_file", None) != video_file:
@@ -92,9 +92,9 @@ class ImageFiles:
     def frame_rate(self, video: str) -> float:
         """Return frames per second from the video file, the annotations or USUAL_FRAME_RATE."""
         rate = self._rates.get(video, 0)
-        if video in self._videos:
+        if video in self.videos:
             with suppress(InspectorError):
-                rate = self._video(self._videos[video]).rate
+                rate = self._video(self.videos[video]).rate
         return rate if 0.5 <= rate <= 240 else USUAL_FRAME_RATE
 
     def sizes(self, wanted: Flags) -> Ints:

@@ -82,6 +82,8 @@ class DatasetRoot:
     other_splits: Callable[[], list[Dataset]] = list
     open_masks: Callable[[], "DatasetRoot"] | None = None
     """For a dataset of boxes that also has segmentation masks, opens those, with their splits."""
+    found_at: Entry | None = None
+    """The folder or file in which the format was recognised."""
 
     def of_kind(self, kind: Kind) -> "DatasetRoot":
         """Return the part of the dataset that is of this kind: its masks, or else itself."""

@@ -70,24 +70,28 @@ def read_object_masks(file: Entry) -> RunLengths:
 
 
 def _parse_cached(file: Entry, kind: str, parse: Callable[[bytes], Arrays]) -> Arrays:
-    def build() -> Arrays:
-        def waiting() -> None:
-            report(f"Reading {file.name}")
+    return cached(kind, [file.stamp], lambda: work_on_text(file, parse))
 
-        waiting()
-        try:
-            content = _decompressed(file.read(), limits.WHOLE_FILE_BYTES.most + 1)
-            limits.WHOLE_FILE_BYTES.enforce(len(content), file)
-            if len(content) < _WORTH_A_WORKER:
-                return parse(content)
-            (arrays,) = process_map(parse, [content], waiting)
-        except (ParseError, *_BAD_GZIP) as error:
-            raise InspectorError(
-                f"{file} is not a valid COCO annotation file: {reason(error)}."
-            ) from error
-        return arrays
 
-    return cached(kind, [file.stamp], build)
+def work_on_text(file: Entry, work: Callable[[Any], Arrays], *more: object) -> Arrays:
+    """Call `work` with a file's text, or with (text, *more). A large one goes to a worker."""
+
+    def waiting() -> None:
+        report(f"Reading {file.name}")
+
+    waiting()
+    try:
+        content = _decompressed(file.read(), limits.WHOLE_FILE_BYTES.most + 1)
+        limits.WHOLE_FILE_BYTES.enforce(len(content), file)
+        item = (content, *more) if more else content
+        if len(content) < _WORTH_A_WORKER:
+            return work(item)
+        (arrays,) = process_map(work, [item], waiting)
+    except (ParseError, *_BAD_GZIP) as error:
+        raise InspectorError(
+            f"{file} is not a valid COCO annotation file: {reason(error)}."
+        ) from error
+    return arrays
 
 
 @contextmanager
@@ -100,7 +104,11 @@ def _as_parse_error() -> Iterator[None]:
         raise ParseError(reason(error)) from error
 
 
-class _Document(NamedTuple):
+class Document(NamedTuple):
+    """A parsed annotation file. Its records are sorted as `parse_objects` describes."""
+
+    whole: dict[str, Any]
+    """The file as it is, which shares its records with the other fields."""
     images: list[Any]
     categories: list[Any]
     objects: list[Any]
@@ -125,7 +133,8 @@ def _with_other_spellings(position_of: dict[Any, int]) -> dict[Any, int]:
     return others | position_of
 
 
-def _document(content: bytes) -> _Document:
+def read_document(content: bytes) -> Document:
+    """Parse the text of an annotation file. Invalid JSON raises one of BAD_JSON."""
     document = json.loads(content.decode("utf-8-sig"))
     images, categories = (
         sorted(document[key], key=lambda each: (isinstance(each["id"], str), each["id"]))
@@ -151,7 +160,8 @@ def _document(content: bytes) -> _Document:
         image_of, label_of = map(_with_other_spellings, (image_of, label_of))
     objects = [e for e in written if e["image_id"] in image_of and e["category_id"] in label_of]
     objects.sort(key=lambda each: image_of[each["image_id"]])
-    return _Document(
+    return Document(
+        document,
         images,
         categories,
         objects,
@@ -167,7 +177,7 @@ def _size_of(image: Mapping[str, Any]) -> tuple[int, int]:
     return int(image.get("width") or 0), int(image.get("height") or 0)
 
 
-def _boxes(document: _Document) -> Floats:
+def _boxes(document: Document) -> Floats:
     """Return (objects, 4) boxes as x, y, w, h. An object without a bbox gets its mask's box."""
     objects = document.objects
     boxes = np.array([each.get("bbox") or [0] * 4 for each in objects], np.float64)
@@ -196,14 +206,14 @@ def _has_swapped_size(sizes: Ints, image: Ints, boxes: Floats) -> Flags:
     return np.asarray(sizes[:, 0] != sizes[:, 1] if are_all_swapped else is_swapped)
 
 
-def _sizes(document: _Document, boxes: Floats) -> tuple[Ints, Flags]:
+def _sizes(document: Document, boxes: Floats) -> tuple[Ints, Flags]:
     """Return the corrected (images, 2) widths and heights, and (images,) flags for swapped ones."""
     sizes = np.array(list(map(_size_of, document.images)), np.int32)
     is_swapped = _has_swapped_size(sizes, np.array(document.image, np.intp), boxes)
     return np.where(is_swapped[:, None], sizes[:, ::-1], sizes), is_swapped
 
 
-def _masks(document: _Document, rows: Iterable[int], sizes: Ints) -> RunLengths:
+def _masks(document: Document, rows: Iterable[int], sizes: Ints) -> RunLengths:
     heights_and_widths = sizes[:, ::-1].tolist()
     return RunLengths.of(
         as_rle(document.objects[row].get("segmentation"), *heights_and_widths[document.image[row]])
@@ -231,7 +241,7 @@ def parse_objects(content: bytes) -> Arrays:
     ids.
     """
     with _as_parse_error():
-        document = _document(content)
+        document = read_document(content)
         images, categories, objects = document.images, document.categories, document.objects
         ids = [each["id"] for each in images]
         are_numbers = all(
@@ -274,6 +284,6 @@ def parse_objects(content: bytes) -> Arrays:
 def parse_masks(content: bytes) -> Arrays:
     """Parse the masks of COCO annotation JSON, and return the fields of a `RunLengths`."""
     with _as_parse_error():
-        document = _document(content)
+        document = read_document(content)
         sizes, _ = _sizes(document, _boxes(document))
         return vars(_masks(document, range(len(document.objects)), sizes))

@@ -61,6 +61,15 @@ def _orientation(image: "Image") -> int:
     return 1
 
 
+def is_turned(file: Entry) -> bool:
+    """Return whether an image's EXIF orientation turns or mirrors it. A damaged one is not."""
+    with suppress(InspectorError):
+        if not _size_of_plain_jpeg(file.read(most=_HEADER_BYTES)):
+            with opened_image(file.read(), file) as image:
+                return _orientation(image) != 1
+    return False
+
+
 def _size_of_plain_jpeg(head: bytes) -> Size | None:
     """Return the size of a JPEG without EXIF data, or None. Pillow takes several times as long."""
     at = 2 if head.startswith(b"\xff\xd8") else len(head)

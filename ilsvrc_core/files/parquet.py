@@ -1,4 +1,4 @@
-"""Read a Parquet file as NumPy columns."""
+"""Read a Parquet file as NumPy columns, or write one."""
 
 from pathlib import Path
 from typing import Any
@@ -23,13 +23,9 @@ def read_parquet(path: Path, content: bytes | None = None) -> dict[str, Array]:
 
     A cell that holds a list is an array. An unnamed pandas index comes first, with the name "".
     """
-    # pyarrow.parquet would also load ssl and the cloud file systems, which the bundle leaves out.
-    from pyarrow._parquet import ParquetReader
-
     try:
         with pa.OSFile(str(path)) if content is None else pa.BufferReader(content) as source:
-            file = ParquetReader()
-            file.open(source)
+            file = open_parquet(source)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             limits.ROWS.enforce(file.metadata.num_rows, path)
             limits.ARRAY_BYTES.enforce(sum(each.total_byte_size for each in groups), path)
@@ -41,6 +37,35 @@ def read_parquet(path: Path, content: bytes | None = None) -> dict[str, Array]:
         return {name.replace(_PANDAS_INDEX, ""): _as_numpy(column) for name, column in named}
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UnreadableError(f"{path} is damaged or truncated: {reason(error)[:200]}.") from error
+
+
+def open_parquet(source: Any) -> Any:
+    """Return the reader of an Arrow file or buffer."""
+    # pyarrow.parquet would also load ssl and the cloud file systems, which the bundle leaves out.
+    from pyarrow._parquet import ParquetReader
+
+    file = ParquetReader()
+    file.open(source)
+    return file
+
+
+def write_parquet(table: Any) -> bytes:
+    """Return an Arrow table as a Parquet file, with pyarrow's usual settings."""
+    from pyarrow._parquet import ParquetWriter
+
+    sink = pa.BufferOutputStream()
+    writer = ParquetWriter(
+        sink,
+        table.schema,
+        version="2.6",
+        compression="snappy",
+        use_dictionary=True,
+        writer_engine_version="V2",
+        data_page_version="1.0",
+    )
+    writer.write_table(table)
+    writer.close()
+    return bytes(sink.getvalue())
 
 
 def _as_numpy(column: Any) -> Array:

@@ -20,7 +20,7 @@ from ilsvrc_core.support.progress import report
 FILES_WORTH_PROCESSES = 3000
 _BATCH_FILES = 500
 _LONGEST_NAME = 200
-_SIDES = ("xmin", "ymin", "xmax", "ymax")
+SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 Batch = list[tuple[str, bytes]]
 
@@ -83,7 +83,7 @@ def parse_batch(batch: Batch) -> Arrays:
             objects = root.findall("object")
             counts.append(len(objects))
             for place, each in enumerate(objects):  # noqa: B007 (an error names the place)
-                boxes.append(list(map(partial(_number, each.find("bndbox")), _SIDES)))
+                boxes.append(list(map(partial(_number, each.find("bndbox")), SIDES)))
                 if not (name := each.findtext("name", "").strip()):
                     raise ValueError("an object has no <name>")
                 wnids.append(name[:_LONGEST_NAME].encode())

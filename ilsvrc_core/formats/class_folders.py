@@ -164,7 +164,7 @@ class FolderDataset(Dataset):
     has_official_ids = False
 
     def __init__(self, root: Entry, top: Entry, sources: Sources) -> None:
-        self._root = root
+        self.root = root
         self._folders: dict[str, FilesByFolder] = {}
         for done, folder in enumerate(children := sorted(root.folders, key=attrgetter("name"))):
             report("Listing class folders", done / len(children))
@@ -197,7 +197,7 @@ class FolderDataset(Dataset):
         return {
             GT_LABELS: self._read_labels,
             FOLDER_NAMES: self._read_folder_names,
-            SPLIT_FOLDER: lambda _: self._root.name,
+            SPLIT_FOLDER: lambda _: self.root.name,
             HIDDEN_IMAGES: self._read_hidden_images,
             ILSVRC_CLASSES: lambda _: ilsvrc.classes_among(Sources([], self.sources.data)),
             SIZES: lambda _: np.zeros((len(self.images), 2), np.int32),
@@ -209,7 +209,7 @@ class FolderDataset(Dataset):
             self._left_out,
             [f"These folders have no images, so they are not classes: {listed(self._left_out)}."],
         )
-        start = len(self._root.path)
+        start = len(self.root.path)
         return ImageList.of(
             [
                 f"{folder.path[start:].lstrip('/')}/{file}"
@@ -220,10 +220,10 @@ class FolderDataset(Dataset):
         )
 
     def _read_hidden_images(self, notes: Notes) -> list[str]:
-        paths, folders = [], [self._root / name for name in self._folders]
+        paths, folders = [], [self.root / name for name in self._folders]
         while folders:
             folder = folders.pop()
-            listing, place = folder.store.listing(folder.path), folder.path[len(self._root.path) :]
+            listing, place = folder.store.listing(folder.path), folder.path[len(self.root.path) :]
             folders += [folder / name for name in listing.folders if place.count("/") < 8]
             inside = (f"{place.lstrip('/')}/{name}" for name in listing.files)
             paths += [e for e in inside if "/." in e and is_image_file(e)]

@@ -57,7 +57,7 @@ def open_devkit(
     with watching(progress):
         report(f"Opening {path.name}")
         top, dataset_format, folder = _recognise(path)
-        root = _root_of(folder)
+        root = top_folder_of(folder)
         # The chosen folder may be anywhere, so above it only the dataset's own files are searched.
         beside = [root / name for name in ("ImageSets", "Annotations", "Data", "images")]
         beside += [root / name for name in root.files if name.startswith("places365_")]
@@ -70,7 +70,8 @@ def open_devkit(
         top_path = Path(root.path) if isinstance(top.store, Disk) and root in roots else path
 
         def read(dataset_format: DatasetFormat) -> DatasetRoot:
-            return _root(dataset_format.read(folder, sources), path, data_paths, top_path)
+            opened = _root(dataset_format.read(folder, sources), path, data_paths, top_path)
+            return replace(opened, found_at=folder)
 
         if MASK_FOLDERS.is_format(dataset_format) and _has_classes_beside_masks(folder):
             return replace(
@@ -152,7 +153,7 @@ def _is_bulky(name: str) -> bool:
     return name in _BULKY or is_named_for_training(name)
 
 
-def _root_of(folder: Entry) -> Entry:
+def top_folder_of(folder: Entry) -> Entry:
     """Return the dataset's top folder, given the recognised folder, such as its devkit/data."""
     for part in ("data", "devkit"):
         if folder.name == part:
@@ -184,7 +185,7 @@ def _recognised_folders(
             else:
                 below += [child for child in folder.folders if not is_skipped(child.name)]
         level = below[:2000]
-    depths = [len(_root_of(folder).path.split("/")) for _, folder in found]
+    depths = [len(top_folder_of(folder).path.split("/")) for _, folder in found]
     return [each for each, depth in zip(found, depths, strict=True) if depth == min(depths)]
 
 
@@ -211,7 +212,9 @@ def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
 
 def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
     top, found = _search(path)
-    paths = sorted({_root_of(folder).path.removeprefix(top.path).strip("/") for _, folder in found})
+    paths = sorted(
+        {top_folder_of(folder).path.removeprefix(top.path).strip("/") for _, folder in found}
+    )
     if len(paths) > 1:
         raise InspectorError(
             f"{top} contains several datasets ({listed(paths)}). Open one of them."

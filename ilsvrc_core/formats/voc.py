@@ -61,12 +61,12 @@ class VocDataset(LocalBoxes):
     def __init__(
         self, split: str, top: Entry, home: Entry, listed: Entry | None, sources: Sources
     ) -> None:
-        self._home, self._is_listed = home, listed is not None
+        self.home, self.list_file = home, listed
         folder = _xml_folder(home) or home
         files = _xml_files(folder)
         self._images = images_named(_names_in(listed) if listed else list(map(key_of, files)))
-        self._xml = FileIndex(self._images, [(folder, files)], matches_list_order=not listed)
-        self._stored = stored_annotations(self._xml)
+        self.xml_files = FileIndex(self._images, [(folder, files)], matches_list_order=not listed)
+        self._stored = stored_annotations(self.xml_files)
         used = unpack_texts(self._stored["wnids"])
         if not (known := _declared_classes([folder, home, top], used)):
             # A model numbers the classes of all the splits, and this one may lack some.
@@ -88,14 +88,14 @@ class VocDataset(LocalBoxes):
 
     @lazy
     def annotations(self) -> Annotations:
-        return Annotations.of(self._stored, self._xml, self.classes)
+        return Annotations.of(self._stored, self.xml_files, self.classes)
 
     def _files(self, *suffixes: str) -> FileIndex:
-        own = [self._home, *(e for e in self._home.folders if _IMAGE_FOLDER.fullmatch(e.name))]
-        beside = [each for each in self._home.parent.folders if _IMAGE_FOLDER.fullmatch(each.name)]
+        own = [self.home, *(e for e in self.home.folders if _IMAGE_FOLDER.fullmatch(e.name))]
+        beside = [each for each in self.home.parent.folders if _IMAGE_FOLDER.fullmatch(each.name)]
         folders = [
             *own,
-            *when(_XML_FOLDER.fullmatch(self._home.name), beside),
+            *when(_XML_FOLDER.fullmatch(self.home.name), beside),
             *(each for top in self.sources.data for each in top.walk()),
         ]
         return FileIndex(self.images, with_suffixes(((e, e.files) for e in folders), suffixes), own)
@@ -106,7 +106,7 @@ class VocDataset(LocalBoxes):
         index, known = self.image_files.files, self.images.position_of_key
         folders = (files for folder, files in index.folders if folder in index.official)
         names = [name for files in folders for name in files if key_of(name) not in known]
-        return when(not self._is_listed, names)
+        return when(self.list_file is None, names)
 
     def _read_boxes(self, notes: Notes) -> Objects:
         gt = self.annotations.complete_boxes()
@@ -127,7 +127,7 @@ class VocDataset(LocalBoxes):
         is_outside |= np.minimum(gt.boxes.xmin, gt.boxes.ymin) < -1
         inverted = is_inverted(gt.boxes)
         for count, row in enumerate(np.flatnonzero(is_outside | inverted).tolist()):
-            file, place = self._xml.file(gt.image[row]), row - gt.rows_of(gt.image[row]).start
+            file, place = self.xml_files.file(gt.image[row]), row - gt.rows_of(gt.image[row]).start
             assert file is not None
             line = line_of_object(file.read(), place) if count < FAULTS_SHOWN else 0
             fault = "has its corners swapped" if inverted[row] else "lies outside the image"

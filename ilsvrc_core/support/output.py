@@ -67,6 +67,28 @@ def whole_file(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Yield a new folder next to `path`, and put it in place of `path` if the block succeeds."""
+    import shutil
+
+    stem = f".{path.name[:100]}.{os.urandom(4).hex()}"
+    draft, old = path.with_name(f"{stem}.part"), path.with_name(f"{stem}.old")
+    try:
+        draft.mkdir()
+        yield draft
+        if path.exists():
+            path.rename(old)
+        draft.rename(path)
+    except (OSError, UnicodeEncodeError) as error:
+        raise _unwritable(path, error) from error
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        for each in (draft, old):
+            shutil.rmtree(each, ignore_errors=True)
+
+
 def final_name(draft: Path) -> str:
     """Return the final name of a `whole_file` temporary path (at most 100 stem characters)."""
     return draft.name[1:].rsplit(".", 3)[0] + draft.suffix

@@ -1,16 +1,15 @@
 """Scores with reviewers' corrections to the ground truth. They never replace the official score."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.gt_edits import GroundTruthEdit
-from ilsvrc_core.datasets.parts import GT_LABELS
+from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, is_included, row_of
+from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
 from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Scene
@@ -36,7 +35,7 @@ class Corrected:
         if not evaluation.metrics or not (applicable := corrections_for(evaluation, notes)):
             return None
         dataset = evaluation.result.dataset
-        edited = dataset.with_edits([_edit(note, dataset) for note in applicable])
+        edited = dataset.with_edits([edit_of(note, dataset) for note in applicable])
         return cls(evaluation, applicable, evaluation.scored_on(edited).metrics)
 
     @property
@@ -77,29 +76,51 @@ class Corrected:
         }
 
 
+class Corrections(NamedTuple):
+    """The latest corrections of a dataset, oldest first, by what becomes of them."""
+
+    applicable: list[Note]
+    included: list[Note]
+    """Those that the ground truth has already."""
+    stale: list[tuple[Note, str]]
+    """Those that no longer apply, each with the reason."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, correctable: Correctable, notes: Iterable[Note]) -> "Corrections":
+        """Sort the corrections in `notes`, of the kinds that are `correctable`."""
+        notes, keys = list(notes), {"", *dataset.classes.keys}
+        lost = (e for e in notes if e.correction and e.correction.label not in keys)
+        found = cls([], [], [(each, "The dataset has no such class.") for each in lost])
+        for note in latest_corrections(dataset, correctable, notes):
+            edit = edit_of(note, dataset)
+            if Correctable.BOXES not in correctable or not (edit.box or edit.old_box):
+                is_done, is_gone = edit.label == dataset.load(GT_LABELS)[edit.image], False
+            else:
+                gt = dataset.load(GT_BOXES)
+                is_done = is_included(gt, edit)
+                is_gone = edit.old_box is not None and row_of(gt, edit) == NONE
+            if is_done:
+                found.included.append(note)
+            elif is_gone:
+                found.stale.append((note, "The ground truth no longer has this box."))
+            else:
+                found.applicable.append(note)
+        return found
+
+
 def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """Return the latest corrections, except those that the ground truth already includes."""
-    has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
-
-    def applies(note: Note) -> bool:
-        subject, dataset = note.subject, evaluation.dataset
-        image = dataset.images.position_of_key[subject.image]
-        if not has_boxes:
-            return bool(_edit(note, dataset).label != dataset.load(GT_LABELS)[image])
-        if not subject.gt_box:
-            return True
-        # An infinite confidence threshold leaves no predictions, so the scene is quick to build.
-        return subject.mark_in(evaluation.result.scene(image, math.inf), evaluation.dataset) != NONE
-
-    return [each for each in latest_corrections(evaluation, notes) if applies(each)]
+    """Return the latest corrections that change an evaluation's ground truth."""
+    correctable = evaluation.task_definition.correctable
+    return Corrections.of(evaluation.dataset, correctable, notes).applicable
 
 
-def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """Return the notes whose corrections apply to this task, oldest first.
+def latest_corrections(
+    dataset: Dataset, correctable: Correctable, notes: Iterable[Note]
+) -> list[Note]:
+    """Return the notes with corrections of the kinds that are `correctable`, oldest first.
 
     Where several notes correct the same label or box, only the latest is returned.
     """
-    correctable, dataset = evaluation.task_definition.correctable, evaluation.dataset
     has_boxes = Correctable.BOXES in correctable
     has_labels = Correctable.IMAGE_LABELS in correctable
     latest: dict[str, list[Note]] = defaultdict(list)
@@ -133,7 +154,8 @@ def _have_same_target(first: Note, second: Note) -> bool:
     return target(first).likeness(target(second)) > 0
 
 
-def _edit(note: Note, dataset: Dataset) -> GroundTruthEdit:
+def edit_of(note: Note, dataset: Dataset) -> GroundTruthEdit:
+    """Return a note's correction in terms of the dataset's positions."""
     subject, correction, position = note.subject, note.correction, dataset.classes.position_of_key
     assert correction is not None
     return GroundTruthEdit(
@@ -152,7 +174,7 @@ def correction_table(evaluation: Evaluation, notes: Iterable[Note]) -> Table:
     keys = ["image", "change", "old_class", "class", "class_name"]
     corners = when(has_boxes, ["xmin", "ymin", "xmax", "ymax"])
     for note in notes:
-        edit, subject = _edit(note, dataset), note.subject
+        edit, subject = edit_of(note, dataset), note.subject
         assert note.correction is not None
         if not has_boxes or not (edit.box or edit.old_box):
             change, old = "label", dataset.classes.keys[dataset.load(GT_LABELS)[edit.image]]

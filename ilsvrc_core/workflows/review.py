@@ -199,6 +199,13 @@ class Notebook:
         """The notes that were made on a dataset's images, without the deleted ones."""
         return [note for note in self.find(dataset).own if not note.is_deleted]
 
+    def of_other_images(self, datasets: Iterable[Dataset]) -> list[Note]:
+        """The notes that concern none of the datasets, if the user named this file for them."""
+        if self._is_default:
+            return []
+        found = {note.id for each in datasets for notes in self.find(each) for note in notes}
+        return [note for note in self._stored() if note.id not in found]
+
     def save(self, *notes: Note) -> None:
         """Store new or `edited` notes, each with the fingerprint of its image."""
         self._merge([each if each.fingerprint else _with_fingerprint(each) for each in notes])
@@ -367,9 +374,9 @@ def describe_correction(note: Note, dataset: Dataset) -> str:
     about, correction = note.subject, note.correction
     if correction is None:
         return ""
-    name = class_name(correction.label, dataset)
+    name = class_name(correction.label, dataset) or correction.label
     if not correction.label:
-        return f"No {class_name(about.label, dataset)} here"
+        return f"No {class_name(about.label, dataset) or about.label} here"
     if about.side != "truth" and correction.box:
         return f"Added {name}"
     has_new_box = correction.box and correction.box != about.box

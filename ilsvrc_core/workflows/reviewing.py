@@ -82,7 +82,10 @@ class Review:
     @property
     def has_corrections(self) -> bool:
         """Whether the evaluation has a score, and a note corrects its task's ground truth."""
-        return bool(self.evaluation.metrics and latest_corrections(self.evaluation, self.notes))
+        return bool(self.evaluation.metrics and self._latest(self.notes))
+
+    def _latest(self, notes: Iterable[Note]) -> list[Note]:
+        return latest_corrections(self._dataset, self.evaluation.task_definition.correctable, notes)
 
     def correction_table(self) -> Table:
         """Return a table of the corrections that the ground truth does not include yet."""
@@ -92,7 +95,7 @@ class Review:
         """Return the layer that draws an image's corrected boxes, if the task has boxes."""
         if Correctable.BOXES not in self.evaluation.task_definition.correctable:
             return []
-        notes = latest_corrections(self.evaluation, self.on_image(image))
+        notes = self._latest(self.on_image(image))
         return [correction_layer(notes, self._dataset, image)]
 
     def edit_each(

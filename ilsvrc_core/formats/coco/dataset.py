@@ -93,7 +93,7 @@ class CocoDataset(Dataset):
 
     def __init__(self, file: Entry, sources: Sources) -> None:
         objects = read_objects(file)
-        self._file, self._objects = file, objects
+        self.file, self._objects = file, objects
         ids = objects["class_ids"]
         names = distinct_class_names(unpack_texts(objects["class_names"]), ids)
         has_annotations = bool(objects["written_objects"] != NONE)
@@ -130,7 +130,7 @@ class CocoDataset(Dataset):
             (int(lacks_area.sum()), "without an area, so the box's area is used"),
             (int(objects["without_boxes"]), "without a bbox, so the mask's box is used"),
         ):
-            notes += when(count, [f"{self._file.name} has {counted(count, 'annotation')} {what}."])
+            notes += when(count, [f"{self.file.name} has {counted(count, 'annotation')} {what}."])
         notes += map(GroundTruthFault, self._faults())
         return Objects.ground_truth(
             objects["image"],
@@ -144,7 +144,7 @@ class CocoDataset(Dataset):
         ).with_inclusive_corners()
 
     def _faults(self) -> Iterator[str]:
-        objects, name = self._objects, self._file.name
+        objects, name = self._objects, self.file.name
         if count := int(objects["respelled_objects"]):
             yield (
                 f"{name} has {counted(count, 'annotation')} with an id that is a string where the "
@@ -174,13 +174,13 @@ class CocoDataset(Dataset):
             )
 
     def _read_masks(self, notes: Notes) -> Objects:
-        gt, masks = self._load(GT_BOXES).value, read_object_masks(self._file)
+        gt, masks = self._load(GT_BOXES).value, read_object_masks(self.file)
         sizes = np.column_stack([masks.width, masks.height])
         is_unusable = (masks.area == DAMAGED) | in_any(sizes != self.sizes[gt.image])
         if is_unusable.any():
             first = self.images.title(gt.image[is_unusable.argmax()])
             raise MissingGroundTruthError(
-                f"In {self._file.name}, the segmentation of {counted(is_unusable.sum(), 'object')} "
+                f"In {self.file.name}, the segmentation of {counted(is_unusable.sum(), 'object')} "
                 f"is missing, damaged or of a different size than the image. "
                 f"The first is in {first}."
             )
@@ -188,12 +188,12 @@ class CocoDataset(Dataset):
 
     def _files(self, *suffixes: str) -> FileIndex:
         # The file may be anywhere, so only folders whose names suggest its images are searched.
-        home = self._file.parent
+        home = self.file.parent
         root = home.parent if "annotation" in home.name.lower() else home
         in_names = {part for name in self.images.names[:100] for part in name.split("/")[:-1]}
 
         def is_referenced(name: str) -> bool:
-            return name in in_names or (len(name) > 2 and name in self._file.name)
+            return name in in_names or (len(name) > 2 and name in self.file.name)
 
         def enter(name: str) -> bool:
             is_split = is_split_name(name) and "train" not in name

@@ -97,15 +97,15 @@ class IlsvrcDataset(Dataset):
         self, kind: Kind, split: str, classes: Classes, sources: Sources, folder: Entry
     ) -> None:
         super().__init__(kind, split, classes, sources, _VAL_SIZE[kind] if split == "val" else 0)
-        self._folder = folder
-        self._list = sources.find(rf"{_list_folder(kind)}/{split}\.txt", kind_key=kind.key)
-        self._video_list = None
-        if kind is VIDEO_FRAMES and not self._list:
-            self._list = sources.find(rf"VID_{split}_frames\.txt", kind_key=kind.key)
-            self._video_list = sources.find(rf"VID_{split}_videos\.txt", kind_key=kind.key)
-        self._cache = self._gt_file("ground_truth.mat")
-        has_list = bool(self._list or self._video_list)
-        self.is_listed = has_list or bool(self._cache) or kind is LABELLED_IMAGES
+        self.folder = folder
+        self.list_file = sources.find(rf"{_list_folder(kind)}/{split}\.txt", kind_key=kind.key)
+        self.video_list = None
+        if kind is VIDEO_FRAMES and not self.list_file:
+            self.list_file = sources.find(rf"VID_{split}_frames\.txt", kind_key=kind.key)
+            self.video_list = sources.find(rf"VID_{split}_videos\.txt", kind_key=kind.key)
+        self.box_cache = self.gt_file("ground_truth.mat")
+        has_list = bool(self.list_file or self.video_list)
+        self.is_listed = has_list or bool(self.box_cache) or kind is LABELLED_IMAGES
 
     def _own_readers(self) -> Readers:
         readers: Readers = {GT_BOXES: self._read_boxes, BLACKLIST: self._read_blacklist}
@@ -113,34 +113,34 @@ class IlsvrcDataset(Dataset):
             readers[GT_LABELS] = self._read_labels
         if self.kind is VIDEO_FRAMES:
             readers[GT_TRACKS] = self._read_tracks
-            readers[DET_CLASSES] = lambda _: find_classes(self._folder, DETECTION_IMAGES)
+            readers[DET_CLASSES] = lambda _: find_classes(self.folder, DETECTION_IMAGES)
         return readers
 
-    def _gt_file(self, ending: str) -> Entry | None:
+    def gt_file(self, ending: str) -> Entry | None:
         """Find the validation split's file whose name has an `ending` such as "blacklist.txt"."""
         # The 2012 devkit has only one task, so its file names do not include the task.
         word = f"(_{_FILE_WORD[self.kind]}){'?' if self.kind is LABELLED_IMAGES else ''}"
         pattern = re.compile(rf"[^._]+{word}_validation_{re.escape(ending)}")
-        names = [name for name in self._folder.files if pattern.fullmatch(name)]
-        return self._folder / names[-1] if names and self.split == "val" else None
+        names = [name for name in self.folder.files if pattern.fullmatch(name)]
+        return self.folder / names[-1] if names and self.split == "val" else None
 
     def _read_images(self, notes: Notes) -> ImageList:
         is_video = self.kind is VIDEO_FRAMES
-        if self._list:
-            return read_image_list(self._list, is_video=is_video)
-        if self._video_list:
-            return read_video_list(self._video_list)
-        if self.kind is LABELLED_IMAGES or not self._cache:
+        if self.list_file:
+            return read_image_list(self.list_file, is_video=is_video)
+        if self.video_list:
+            return read_video_list(self.video_list)
+        if self.kind is LABELLED_IMAGES or not self.box_cache:
             return standard_list(self.split)
         notes.append(
             f"ImageSets/{self.kind.key}/val.txt is missing, so images are known only by index."
         )
-        indices = np.unique(read_box_cache(self._cache)["ids"])
+        indices = np.unique(read_box_cache(self.box_cache)["ids"])
         names = [f"unlisted/{index}" if is_video else f"unlisted_{index}" for index in indices]
         return ImageList(names, names, indices, is_video)
 
     def _read_labels(self, notes: Notes) -> Ints:
-        file = self._gt_file("ground_truth.txt")
+        file = self.gt_file("ground_truth.txt")
         if not file:
             return labels_of_first_boxes(self.load(GT_BOXES), len(self.images))
         ids = np.array([int(each) for (each,) in read_records(file, WHOLE, "490")], np.int32)
@@ -154,10 +154,10 @@ class IlsvrcDataset(Dataset):
 
     def _read_boxes(self, notes: Notes) -> Objects:
         without_cache = "There is no .mat file of ground-truth boxes."
-        if self._cache:
+        if self.box_cache:
             try:
                 return self._with_tracks(
-                    load_box_cache(self._cache, self.images, self.classes), notes
+                    load_box_cache(self.box_cache, self.images, self.classes), notes
                 )
             except MissingGroundTruthError as stale:
                 without_cache = str(stale)
@@ -182,9 +182,9 @@ class IlsvrcDataset(Dataset):
         return cached
 
     def _read_blacklist(self, notes: Notes) -> Blacklist:
-        file = self._gt_file("blacklist.txt")
+        file = self.gt_file("blacklist.txt")
         if not file:
-            is_2012 = "meta.mat" in self._folder.files
+            is_2012 = "meta.mat" in self.folder.files
             if self.kind is not VIDEO_FRAMES and not is_2012 and self.split == "val":
                 notes.append(
                     "The devkit has no blacklist, which the official detection and localization "
@@ -225,11 +225,11 @@ class IlsvrcDataset(Dataset):
     def gt_sources(self) -> list[Fact]:
         facts = []
         if self.kind is LABELLED_IMAGES:
-            file = self._gt_file("ground_truth.txt")
+            file = self.gt_file("ground_truth.txt")
             facts.append(availability(file, "Ground-truth labels", "No ground-truth label file"))
         count, annotated = len(self.images), int(self.annotation_files.present.sum())
         coverage = f"XML for {annotated:,} of {count:,}"
-        if self._cache and annotated < count:
+        if self.box_cache and annotated < count:
             facts.append(
                 (f"{len(self.load(GT_BOXES)):,} ground-truth boxes (.mat file); {coverage}", True)
             )

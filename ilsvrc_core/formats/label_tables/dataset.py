@@ -24,6 +24,7 @@ from ilsvrc_core.datasets.parts import (
     TableLayout,
 )
 from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.label_tables.labels import Labels
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.support.arrays import NONE, Ints
@@ -43,6 +44,8 @@ class LabelRows:
     images: Sequence[str]
     """Each row's image name, or "" if it has none."""
     labels: Labels
+    file: Entry | None = None
+    """None if the table is that of the predictions."""
 
     @property
     def name(self) -> str:
@@ -76,7 +79,7 @@ class TableDataset(Dataset):
     ) -> None:
         super().__init__(LABELLED_IMAGES, split, classes, sources)
         self.has_public_gt = True
-        self._rows, self._chosen, self._find_files = rows, chosen, find_files
+        self.rows, self._chosen, self._find_files = rows, chosen, find_files
 
     def _own_readers(self) -> Readers:
         return {
@@ -87,9 +90,9 @@ class TableDataset(Dataset):
         }
 
     @lazy
-    def _rows_by_image(self) -> dict[str, list[int]]:
+    def rows_by_image(self) -> dict[str, list[int]]:
         """The rows of each image name, among those that have a name and a label."""
-        images, labels = self._rows.images, self._rows.labels.of_row
+        images, labels = self.rows.images, self.rows.labels.of_row
         found = defaultdict(list)
         for row in self._chosen:
             if images[row] and labels[row]:
@@ -99,17 +102,17 @@ class TableDataset(Dataset):
     @lazy
     def _conflicts(self) -> dict[str, list[int]]:
         """The rows of each image that is listed with different labels."""
-        labels = self._rows.labels.of_row
-        repeated = (each for each in self._rows_by_image.items() if len(each[1]) > 1)
+        labels = self.rows.labels.of_row
+        repeated = (each for each in self.rows_by_image.items() if len(each[1]) > 1)
         return {name: rows for name, rows in repeated if len({labels[e] for e in rows}) > 1}
 
     @lazy
     def _kept(self) -> list[int]:
         """Each image's first row."""
-        return [e[0] for name, e in self._rows_by_image.items() if name not in self._conflicts]
+        return [e[0] for name, e in self.rows_by_image.items() if name not in self._conflicts]
 
     def _read_images(self, notes: Notes) -> ImageList:
-        most = max(_FEW_CONFLICTS, _SHARE_OF_CONFLICTS * len(self._rows_by_image))
+        most = max(_FEW_CONFLICTS, _SHARE_OF_CONFLICTS * len(self.rows_by_image))
         if len(self._conflicts) > most or (self._conflicts and not self._kept):
             raise InspectorError(
                 f"{self._describe_conflicts()} Each image needs exactly one label. If these are "
@@ -117,21 +120,21 @@ class TableDataset(Dataset):
                 "also leave the names out with --columns ignore=NAME."
             )
         if not self._kept:
-            raise InspectorError(f"No row of {self._rows.name} has both an image and a label.")
+            raise InspectorError(f"No row of {self.rows.name} has both an image and a label.")
         notes.append(f"{self._rule}.")
         notes.extend(map(GroundTruthFault, self._faults()))
-        return ImageList.of([self._rows.images[row] for row in self._kept])
+        return ImageList.of([self.rows.images[row] for row in self._kept])
 
     def _describe_conflicts(self) -> str:
         name, rows = next(iter(self._conflicts.items()))
-        labels = listed(list(dict.fromkeys(self._rows.labels.of_row[row] for row in rows)))
+        labels = listed(list(dict.fromkeys(self.rows.labels.of_row[row] for row in rows)))
         others = len(self._conflicts) - 1
-        return f"{name} has the labels {labels}, in {self._rows.places(rows)}." + (
+        return f"{name} has the labels {labels}, in {self.rows.places(rows)}." + (
             f" The same holds for {counted(others, 'other image')}." if others else ""
         )
 
     def _faults(self) -> list[str]:
-        rows, faults = self._rows, []
+        rows, faults = self.rows, []
         for cells, what in ((rows.images, "image name"), (rows.labels.of_row, "single label")):
             if empty := [row for row in self._chosen if not cells[row]]:
                 faults.append(
@@ -139,7 +142,7 @@ class TableDataset(Dataset):
                 )
         if self._conflicts:
             faults.append(f"{self._describe_conflicts()} Such an image is left out.")
-        repeated = (e for name, e in self._rows_by_image.items() if name not in self._conflicts)
+        repeated = (e for name, e in self.rows_by_image.items() if name not in self._conflicts)
         if repeats := sorted(row for each in repeated for row in each[1:]):
             faults.append(
                 f"An image is listed again, with the same label, in {rows.places(repeats)}. "
@@ -163,7 +166,7 @@ class TableDataset(Dataset):
         return faults
 
     def _read_labels(self, notes: Notes) -> Ints:
-        return self.classes.positions_of_keys(self._rows.labels.of_row[row] for row in self._kept)
+        return self.classes.positions_of_keys(self.rows.labels.of_row[row] for row in self._kept)
 
     @property
     def _predicted_rows(self) -> Sequence[int]:
@@ -171,7 +174,7 @@ class TableDataset(Dataset):
         return self._chosen
 
     def _read_left_out(self, notes: Notes) -> list[str]:
-        names = {self._rows.images[row] for row in self._predicted_rows}
+        names = {self.rows.images[row] for row in self._predicted_rows}
         return sorted(names - {"", *self.images.names})
 
     def _read_layout(self, notes: Notes) -> TableLayout:
@@ -179,7 +182,7 @@ class TableDataset(Dataset):
         image_of_row = np.array(
             [position_of.get(row, NONE) for row in self._predicted_rows], np.int32
         )
-        keys = dict.fromkeys([*filter(None, self._rows.labels.of_row), *self.classes.keys])
+        keys = dict.fromkeys([*filter(None, self.rows.labels.of_row), *self.classes.keys])
         return TableLayout(image_of_row, self.classes.positions_of_keys(keys))
 
     @lazy
@@ -189,7 +192,7 @@ class TableDataset(Dataset):
 
     @property
     def _rule(self) -> str:
-        return f"The ground truth is read from {self._rows.labels.title} in {self._rows.name}"
+        return f"The ground truth is read from {self.rows.labels.title} in {self.rows.name}"
 
     def gt_sources(self) -> list[Fact]:
         return [(self._rule, True)]

@@ -29,6 +29,8 @@ class Labels(NamedTuple):
     """The class keys in the order of the table's columns, if it has a column for each."""
     respelled: Sequence[int] = ()
     """The rows whose label was a rare spelling of a commoner one, such as "Cat" for "cat"."""
+    columns: Sequence[Field] = ()
+    """The columns that give the labels. There may be one for each class, or several that agree."""
 
 
 def labels_in(field: Field, others: Sequence[Field] = (), *, has_minus_one: bool = False) -> Labels:
@@ -37,6 +39,7 @@ def labels_in(field: Field, others: Sequence[Field] = (), *, has_minus_one: bool
     `has_minus_one` means that -1 is known to be a class.
     """
     twins = (e for e in others if e.is_numeric != field.is_numeric and e.says_the_same_as(field))
+    columns = [field, *(e for e in others if e is not field and e.says_the_same_as(field))]
     names = {}
     if twin := next(twins, None):
         field, named = (field, twin) if field.is_numeric else (twin, field)
@@ -45,11 +48,15 @@ def labels_in(field: Field, others: Sequence[Field] = (), *, has_minus_one: bool
     if field.values == {"-1", "1"}:
         # These are the two classes of a support vector machine.
         keys = ["0" if label == "-1" else label for label in field.labels]
-        return Labels(title, keys, {"0": names.get("-1", "-1"), "1": names.get("1", "1")})
+        return Labels(
+            title, keys, {"0": names.get("-1", "-1"), "1": names.get("1", "1")}, columns=columns
+        )
     # Otherwise -1 is the usual mark of an image without a label.
     usual = _usual_spellings(field.labels) | ({} if has_minus_one else {"-1": ""})
     respelled = [row for row, label in enumerate(field.labels) if usual.get(label)]
-    return Labels(title, [usual.get(e, e) for e in field.labels], names, respelled=respelled)
+    return Labels(
+        title, [usual.get(e, e) for e in field.labels], names, respelled=respelled, columns=columns
+    )
 
 
 def _usual_spellings(labels: Sequence[str]) -> dict[str, str]:
@@ -70,7 +77,9 @@ def one_hot_labels(fields: Sequence[Field]) -> Labels:
         keys = [_ONE_HOT_PREFIX.sub("", key) for key in keys]
     flags = np.stack([each.column.values == 1 for each in fields], axis=1)
     of_row = np.where(flags.sum(axis=1) == 1, np.array(keys)[flags.argmax(axis=1)], "")
-    return Labels(f"{fields[0].name} to {fields[-1].name}", of_row.tolist(), {}, keys)
+    return Labels(
+        f"{fields[0].name} to {fields[-1].name}", of_row.tolist(), {}, keys, columns=fields
+    )
 
 
 def classes_of(all_labels: Iterable[Labels]) -> Classes:

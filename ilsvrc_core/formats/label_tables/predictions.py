@@ -40,7 +40,7 @@ class _PredictionsDataset(TableDataset):
     @property
     def _predicted_rows(self) -> Sequence[int]:
         # The table has the predictions of its other splits too.
-        return range(len(self._rows.images))
+        return range(len(self.rows.images))
 
 
 def open_own_gt(runs: Sequence[Run], data: Iterable[Path] = ()) -> DatasetRoot:

@@ -97,7 +97,7 @@ def read_label_table(file: Entry) -> LabelTable:
     has_one_score = hints.count(Hint.SCORE) == sum(e.hint is Hint.SCORE for e in fields) == 1
     has_predictions = Hint.PREDICTION in hints or (Hint.SCORE in hints and not has_one_score)
     has_predictions |= bool(named) and _has_rival(named[0], others)
-    rows = [LabelRows(table, image.texts, each) for each in choices]
+    rows = [LabelRows(table, image.texts, each, file) for each in choices]
     spare = [e for e in plausible if e.name and all(e.name != each.title for each in choices)]
     return LabelTable(
         file, rows, spare, splits, bool(named or one_hot), has_predictions, has_one_score

@@ -50,12 +50,12 @@ class YoloDataset(LocalBoxes):
 
     def __init__(self, settings: Settings, split: str, sources: Sources) -> None:
         super().__init__(split, classes_named(settings.names, first_id=0), sources)
-        self._settings, self.keypoint_fields = settings, settings.keypoint_fields
-        self._groups, self._missing = list_split(settings, split, sources)
-        if not self._groups:
+        self.settings, self.keypoint_fields = settings, settings.keypoint_fields
+        self.groups, self._missing = list_split(settings, split, sources)
+        if not self.groups:
             reason = f" In {self._missing[0]}." if self._missing else ""
             raise InspectorError(f"The {split} split of {settings.file} has no images.{reason}")
-        self._has_labels = has_labels(self._groups)
+        self._has_labels = has_labels(self.groups)
         self.has_public_gt = self._has_labels or split != "test"
 
     def has(self, part: Part[Any]) -> bool:
@@ -73,22 +73,22 @@ class YoloDataset(LocalBoxes):
 
     def _read_images(self, notes: Notes) -> ImageList:
         notes += fault_of(self._missing, "listed image", "missing", "is|are not scored")
-        if len(self._groups) == 1:
-            return images_named(self._groups[0].names)
+        if len(self.groups) == 1:
+            return images_named(self.groups[0].names)
         start = len(
-            posixpath.commonprefix([f"{e.folder.path}/" for e in self._groups]).rpartition("/")[0]
+            posixpath.commonprefix([f"{e.folder.path}/" for e in self.groups]).rpartition("/")[0]
         )
-        paths = (f"{each.folder.path}/{name}" for each in self._groups for name in each.names)
+        paths = (f"{each.folder.path}/{name}" for each in self.groups for name in each.names)
         return images_named([path[start:].removeprefix("/") for path in paths])
 
     def _files(self, *suffixes: str) -> FileIndex:
-        folders = when(suffixes == self.image_suffixes, [(e.folder, e.names) for e in self._groups])
+        folders = when(suffixes == self.image_suffixes, [(e.folder, e.names) for e in self.groups])
         return FileIndex(self.images, folders, matches_list_order=bool(folders))
 
     @lazy
     def _labels(self) -> Labels:
         has_keypoints = bool(self.keypoint_fields)
-        return read_labels(self._groups, len(self.classes), has_keypoints=has_keypoints)
+        return read_labels(self.groups, len(self.classes), has_keypoints=has_keypoints)
 
     @lazy
     def _faults(self) -> dict[int, str]:
@@ -105,12 +105,12 @@ class YoloDataset(LocalBoxes):
     def _read_boxes(self, notes: Notes) -> Objects:
         if not self._has_labels:
             raise MissingGroundTruthError(
-                f"No label file was found for the images in {self._groups[0].folder}. They belong "
+                f"No label file was found for the images in {self.groups[0].folder}. They belong "
                 "in a folder named labels in place of images, or beside the images."
             )
         faults, labels, rows = list(self._faults.values()), self._labels, self._kept_rows
         if len(faults) == len(self.images):
-            raise InspectorError(f"No image of {self._settings.file} is valid. In {faults[0]}.")
+            raise InspectorError(f"No image of {self.settings.file} is valid. In {faults[0]}.")
         notes += fault_of(faults, "image", "invalid", "is|are not scored, as in Ultralytics")
         image = labels.image[rows]
         boxes = in_pixels(labels.extents.take(rows), self.sizes[image])
@@ -124,7 +124,7 @@ class YoloDataset(LocalBoxes):
         return replace(gt, masks=masks, annotated_area=masks.area.astype(np.float64))
 
     def input_folders(self) -> list[Path]:
-        folders = (e for group in self._groups for e in (group.folder, group.labels))
+        folders = (e for group in self.groups for e in (group.folder, group.labels))
         return [Path(each.path) for each in folders if isinstance(each.store, Disk)]
 
     def gt_sources(self) -> list[Fact]:

@@ -13,7 +13,7 @@ from ilsvrc_core.formats.yolo.listing import ImageGroup, label_file_of
 from ilsvrc_core.support.arrays import Flags, Ints, digests, in_any, is_repeat, starts_of
 
 # Ultralytics allows for this much rounding.
-_LOWEST, _HIGHEST = -0.01, 1.01
+LOWEST, HIGHEST = -0.01, 1.01
 
 
 class Labels(NamedTuple):
@@ -40,9 +40,7 @@ def read_labels(groups: Sequence[ImageGroup], class_count: int, *, has_keypoints
     ]
     rows = read_label_rows(folders)
     image = np.flatnonzero(np.concatenate(present)).astype(np.int32)[rows.file]
-    length = np.minimum(rows.width - 1, BOX_NUMBERS) if has_keypoints else rows.width - 1
-    is_whole = (length >= BOX_NUMBERS) & (length % 2 == 0)
-    shapes = FractionShapes(rows.values, rows.start + 1, np.where(is_whole, length, BOX_NUMBERS))
+    shapes, is_whole = shapes_in(rows, has_keypoints=has_keypoints)
     label, extents = rows.field(0), shapes.extents()
 
     faults: dict[int, str] = {}
@@ -61,6 +59,14 @@ def read_labels(groups: Sequence[ImageGroup], class_count: int, *, has_keypoints
     return Labels(image[kept], classes, shapes.take(kept), extents.take(kept), faults)
 
 
+def shapes_in(rows: LabelRows, *, has_keypoints: bool) -> tuple[FractionShapes, Flags]:
+    """Return each row's box or polygon, and whether the row has the numbers for one."""
+    length = np.minimum(rows.width - 1, BOX_NUMBERS) if has_keypoints else rows.width - 1
+    is_whole = (length >= BOX_NUMBERS) & (length % 2 == 0)
+    length = np.where(is_whole, length, BOX_NUMBERS)
+    return FractionShapes(rows.values, rows.start + 1, length), is_whole
+
+
 def _faults(
     rows: LabelRows, shapes: FractionShapes, extents: Boxes, is_whole: Flags, class_count: int
 ) -> list[tuple[Flags, str]]:
@@ -68,7 +74,7 @@ def _faults(
     label, is_box = rows.field(0), shapes.length == BOX_NUMBERS
     # A box is judged by its centre and size, so it may reach past the image's edge.
     numbers = [np.where(is_box, rows.field(1 + at), side) for at, side in enumerate(extents)]
-    is_outside = np.any([(each < _LOWEST) | (each > _HIGHEST) for each in numbers], axis=0)
+    is_outside = np.any([(each < LOWEST) | (each > HIGHEST) for each in numbers], axis=0)
     has_polygons = np.bincount(rows.file, ~is_box) > 0
     return [
         (~is_whole, "it has {width} fields, but a box has 5, and a polygon 7, 9 or more"),

@@ -43,7 +43,7 @@ def has_labels(groups: list[ImageGroup]) -> bool:
     return any(not set(e.labels.files).isdisjoint(map(label_file_of, e.names)) for e in groups)
 
 
-def _roots(settings: Settings) -> list[Entry]:
+def roots_of(settings: Settings) -> list[Entry]:
     """Return the folders that a split's path may start from. A stale `path` is left out."""
     home, path = settings.home, settings.path
     bases = [home, home.parent, home.parent / "datasets", home / "datasets"] if path else []
@@ -52,7 +52,7 @@ def _roots(settings: Settings) -> list[Entry]:
 
 def is_present(settings: Settings, split: str, sources: Sources) -> bool:
     """Whether anything of a split is there. Datasets are often copied without some of theirs."""
-    roots = _roots(settings)
+    roots = roots_of(settings)
     return any(
         located(written, roots) or (sources.data and _lone_labels(written, roots))
         for written in settings.splits[split]
@@ -61,7 +61,7 @@ def is_present(settings: Settings, split: str, sources: Sources) -> bool:
 
 def list_split(settings: Settings, split: str, sources: Sources) -> SplitImages:
     """List a split's images, sorted by folder and name."""
-    roots, faults = _roots(settings), list[str]()
+    roots, faults = roots_of(settings), list[str]()
     found: dict[Entry, ImageGroup] = {}
     for written in settings.splits[split]:
         if (place := located(written, roots)) is None:

@@ -12,7 +12,7 @@ from ilsvrc_core.formats.yolo.paths import located
 from ilsvrc_core.support.errors import InspectorError, reason
 
 CLASS_LISTS = ("classes.txt", "_darknet.labels")
-_SPLIT_KEYS = {"val": "val", "valid": "val", "validation": "val", "test": "test", "train": "train"}
+SPLIT_KEYS = {"val": "val", "valid": "val", "validation": "val", "test": "test", "train": "train"}
 _HAS_CLASSES = re.compile(rb"(?m)^(\xef\xbb\xbf)?\s*[\"']?(names|nc)[\"']?\s*[:=]")
 _HAS_SPLIT = re.compile(rb"(?mi)^(\xef\xbb\xbf)?\s*[\"']?(train|val\w*|test)[\"']?\s*[:=]")
 _MOST_CLASSES = 1_000_000
@@ -67,7 +67,7 @@ def read_settings(file: Entry, top: Entry) -> Settings:
     content = _darknet_settings(file) if file.name.endswith(".data") else _yaml_settings(file)
     splits = {
         split: list(map(str, value if isinstance(value, list) else [value]))
-        for key, split in _SPLIT_KEYS.items()
+        for key, split in SPLIT_KEYS.items()
         if (value := content.get(key))
     }
     shape = [int(each) for each in re.findall(r"\d{1,4}", str(content.get("kpt_shape", "")))]
@@ -102,7 +102,7 @@ def _yaml_settings(file: Entry) -> dict[str, Any]:
     content = {
         key.lower(): value for key, value in content.items() if value not in ("null", "~", "None")
     }
-    for key in (*_SPLIT_KEYS, "path"):
+    for key in (*SPLIT_KEYS, "path"):
         value = content.get(key, "")
         if not all(isinstance(e, str) for e in (value if isinstance(value, list) else [value])):
             raise InspectorError(f"In {file}, {key} must be a path or a list of paths.")
