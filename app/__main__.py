@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING
 
 from ilsvrc_core.cli.arguments import SHARED_OPTIONS, add_shared_options, columns_of_each
 from ilsvrc_core.demo import CASES
-from ilsvrc_core.support.process import tune_process
+from ilsvrc_core.support.process import has_display, tune_process
 from ilsvrc_core.version import __version__
 
 if TYPE_CHECKING:
     from app.application import Application
     from app.main_window import MainWindow
 
-_SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _PAGES = ("start", "overview", "check", "scores", "inspect", "failures", "compare")
 
 
@@ -106,7 +105,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # This must come first, because parsing --task imports NumPy.
     tune_process(is_long_lived=True)
     options = parse_arguments(argv)
-    has_screen = sys.platform != "linux" or any(map(os.environ.get, _SCREEN_VARIABLES))
+    has_screen = has_display()
     if not has_screen and not options.screenshot:
         print(
             "ilsvrc-inspector: no display was found. "

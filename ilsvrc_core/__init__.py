@@ -8,15 +8,32 @@ from ilsvrc_core.version import __version__
 
 if TYPE_CHECKING:
     from ilsvrc_core.formats.opening import open_devkit
-    from ilsvrc_core.workflows.evaluate import evaluate
-    from ilsvrc_core.workflows.evaluation import Evaluation
+    from ilsvrc_core.library.comparison import Comparison, compare
+    from ilsvrc_core.library.evaluate import evaluate
+    from ilsvrc_core.library.evaluation import Evaluation
+    from ilsvrc_core.library.evaluator import Evaluator
+    from ilsvrc_core.library.rows import Rows
 
-__all__ = ["Evaluation", "InspectorError", "__version__", "evaluate", "open_devkit"]
+__all__ = [
+    "Comparison",
+    "Evaluation",
+    "Evaluator",
+    "InspectorError",
+    "Rows",
+    "__version__",
+    "compare",
+    "evaluate",
+    "open_devkit",
+]
 
 # Loaded on first use, so that worker processes and `--help` start quickly.
 _MODULES = {
-    "evaluate": "workflows.evaluate",
-    "Evaluation": "workflows.evaluation",
+    "compare": "library.comparison",
+    "Comparison": "library.comparison",
+    "evaluate": "library.evaluate",
+    "Evaluation": "library.evaluation",
+    "Evaluator": "library.evaluator",
+    "Rows": "library.rows",
     "open_devkit": "formats.opening",
 }
 

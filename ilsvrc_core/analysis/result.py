@@ -80,6 +80,8 @@ class Result(ABC):
     """The metrics by their JSON keys. Empty without ground truth."""
     class_scores: Floats
     """(classes,): higher is better, and NaN where a class is not scored."""
+    can_be_drawn = True
+    """False if only counts are left of the predictions."""
     class_score_title: str
     class_score_pattern = ".3f"
     missing_gt = ""

@@ -11,7 +11,6 @@ from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, one_evaluation, open_dataset, settle_dataset
 from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.formats.output import RepairOption
-from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.workflows.repair import output_formats, plan_repair
 
@@ -95,18 +94,20 @@ def fix(options: Namespace) -> Answer:
 def failures(options: Namespace) -> Answer:
     """`ilsvrc failures`: the failures by error type, and their examples."""
     from ilsvrc_core.analysis.event_table import event_table
-    from ilsvrc_core.cli.selecting import analysis_above_threshold, measure_images, selection
     from ilsvrc_core.exports.selection import save_items_csv, save_items_images
+    from ilsvrc_core.workflows.failure_filter import FailureFilter
 
     evaluation = one_evaluation(options, options.csv, options.pictures)
-    measure_images(evaluation, options)
-    analysis, wanted = analysis_above_threshold(evaluation, options), selection(evaluation, options)
+    chosen = FailureFilter(
+        options.cause, options.label, options.outcome, options.where,
+        options.min_confidence, options.sort, options.measure_images,
+    )  # fmt: skip
+    chosen.measure_images(evaluation)
+    analysis, wanted = chosen.analysis(evaluation), chosen.query(evaluation)
     outcome_table = analysis.outcome_table
-    if options.sort not in outcome_table.measures:
-        raise InspectorError(f"The {evaluation.task} task has no {options.sort} to sort by.")
     items = outcome_table.select(wanted)
-    if options.csv or options.pictures:
-        items = outcome_table.ordered(items, options.sort)
+    if options.csv or options.pictures or options.sort != "cost":
+        items = chosen.sorted(outcome_table, items)
     done = [f"Selected {outcome_table.summarise(items)}. {outcome_table.describe(wanted)}."]
     if options.csv:
         save_items_csv(evaluation.result, outcome_table, items[: options.limit], options.csv)

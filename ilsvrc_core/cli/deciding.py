@@ -65,12 +65,7 @@ def threshold(options: Namespace) -> Answer:
     if options.at is not None and not math.isfinite(options.at):
         raise InspectorError("--at needs a finite number.")
     evaluation, goal = one_evaluation(options), Goal(options.precision, options.recall)
-    evaluation.require_score()
-    if (thresholds := evaluation.thresholds) is None:
-        raise InspectorError(
-            f"There are no confidences to threshold in {evaluation.origin.name}. Save a confidence "
-            "or a probability with each prediction."
-        )
+    thresholds = evaluation.require_thresholds()
     sweep = thresholds.overall
     point = goal.point_of(sweep) if options.at is None else sweep.at(options.at)
     table = thresholds.class_table(point.confidence if point else -math.inf, goal)

@@ -99,6 +99,8 @@ class Dataset(ABC):
     """How many numbers for keypoints follow each box in YOLO's labels. They are not scored."""
     has_official_ids = True
     """True if the class ids are the evaluation server's, and not just line numbers in a list."""
+    infers_numbering = True
+    """False if predicted class numbers are the class ids, however badly they then score."""
     frame_rates: Mapping[str, float] = MappingProxyType({})
     """Frames per second by video name, if the annotations give them."""
     knows_video_lengths = True

@@ -62,6 +62,7 @@ def illustrated(
 
     Each is drawn at its own confidence threshold, unless `min_confidence` is given.
     """
+    result = result if result and result.can_be_drawn else None
     images = [_thumbnails(each, result, min_confidence) if result else [] for each in insights]
     has_boxes = any(image["has_boxes"] for row in images for image in row)
     return {"insights": insights, "images": images, "legend": when(has_boxes, BOX_LEGEND)}

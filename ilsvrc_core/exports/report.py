@@ -76,7 +76,7 @@ def save_report(
         if not page_variables:
             page_variables.update(_page_variables(evaluation, notes))
         if len(paths) > 1 and evaluation.has_score:
-            run_summaries.append(RunSummary.of(evaluation))
+            run_summaries.append(RunSummary.of(evaluation).named(run_path))
             # Only the last run can stay in memory without being there beside another.
             if run_path == paths[-1]:
                 last.append(evaluation)
@@ -91,19 +91,21 @@ def save_report(
         sections=sections,
         left_out=bad,
         comparison=comparison,
-        differences=_differences(comparison, next(iter(last), None)) if comparison else [],
+        differences=_differences(comparison, next(iter(last), None), paths[-1])
+        if comparison
+        else [],
     )
     write_text(path, page)
     return sections, bad
 
 
 def _differences(
-    comparison: Comparison, loaded: Evaluation | None
+    comparison: Comparison, loaded: Evaluation | None, path: Path
 ) -> list[tuple[Difference, dict[str, Any]]]:
-    """Return each difference from the baseline with its insights. Those of `loaded` have images."""
+    """Return each difference with its insights. Those of `loaded`, at `path`, have images."""
     return [
         (each, illustrated(each.insights, loaded.result, loaded.opening_confidence))
-        if loaded and loaded.path == each.new.path
+        if loaded and path == each.new.path
         else (each, illustrated(each.insights, None))
         for each in comparison.differences_from(comparison.default_baseline)
     ]
@@ -161,7 +163,7 @@ def file_digest(path: Path) -> str:
 
 
 def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> dict[str, Any]:
-    digest = file_digest(evaluation.path)
+    digest = file_digest(evaluation.path) if evaluation.origin.path else ""
     # The digest is only valid if the file has not changed since it was scored.
     if evaluation.origin.lines:
         evaluation.origin.lines.file.require_unchanged()
@@ -170,7 +172,9 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
     overview = overview_variables(evaluation) if scored else None
     threshold = evaluation.opening_confidence
     counts = evaluation.result.above(threshold).outcome_table
-    failures = _worst_failures(evaluation, threshold) if scored else []
+    failures = (
+        _worst_failures(evaluation, threshold) if scored and evaluation.result.can_be_drawn else []
+    )
     extras = evaluation.unofficial_metrics if scored else []
     return {
         "name": name,

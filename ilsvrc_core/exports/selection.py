@@ -1,14 +1,16 @@
 """Exports selected items of an outcome table as a CSV file or as images."""
 
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilsvrc_core.analysis.event_table import EVENT_COLUMNS, event_cells
 from ilsvrc_core.analysis.outcome_table import CLASS, ERROR_TYPE, IMAGE, OUTCOME, OutcomeTable
 from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.exports.tables import CSV_LINE_END, csv_field, csv_line
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.files.lines import (
@@ -17,56 +19,87 @@ from ilsvrc_core.files.lines import (
     numbers_as_text,
     opened_for_text,
 )
-from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import check_target, whole_file
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 
 
-def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, path: Path) -> None:
-    """Write a CSV file with a row for each of `items`, which index the outcome table."""
-    images = result.dataset.images
-    facets = {name: facet for name, facet in outcome_table.facets.items() if name != IMAGE}
-    counts = {
-        name: each
-        for name, each in (("line", outcome_table.line), ("pixels", outcome_table.pixels))
-        if each is not None
-    }
-    corners = ["xmin", "ymin", "xmax", "ymax"] if outcome_table.has_boxes(items) else []
-    of_events = [each.key for each in EVENT_COLUMNS if outcome_table.is_event[items].any()]
-    image_keys = texts_as_arrow(map(csv_field, images.keys))
-    # Programs read this file, so outcomes and error types are keys, which are never reworded.
-    values = {
-        name: texts_as_arrow(map(csv_field, e.keys if name in (OUTCOME, ERROR_TYPE) else e.values))
-        for name, e in facets.items()
-    }
+class ItemColumn(NamedTuple):
+    """One column of the rows of some items."""
 
-    def lines_of(part: slice) -> Any:
+    values: Array
+    """(items,): numbers, or positions in `texts`."""
+    is_missing: Flags | None = None
+    texts: Sequence[str] | None = None
+
+    def as_array(self) -> Array:
+        """Return the cells, with None for a missing text and NaN for a missing number."""
+        if self.texts is not None:
+            return np.array([*self.texts, None], object)[self.values]
+        has_gaps = self.is_missing is not None and self.is_missing.any()
+        return np.where(self.is_missing, np.nan, self.values) if has_gaps else self.values  # type: ignore[arg-type]
+
+
+def item_columns(
+    result: Result, outcome_table: OutcomeTable, items: Ints
+) -> Callable[[slice], dict[str, ItemColumn]]:
+    """Return a function that gives the columns, by name, of a part of `items`."""
+    images = result.dataset.images
+    has_boxes, has_events = outcome_table.has_boxes(items), outcome_table.is_event[items].any()
+
+    def columns_of(part: slice) -> dict[str, ItemColumn]:
         block = items[part]
         image = outcome_table.image[block]
-        fields = [image_keys.take(as_arrow(image)), numbers_as_text(images.indices[image])]
-        for name, facet in facets.items():
+        columns = {
+            "image": ItemColumn(image, texts=images.keys),
+            "index": ItemColumn(images.indices[image]),
+        }
+        for name, facet in outcome_table.facets.items():
+            # Programs read these, so outcomes and error types are keys, which are never reworded.
+            texts = facet.keys if name in (OUTCOME, ERROR_TYPE) else facet.values
             codes = facet.codes[block]
-            fields.append(values[name].take(as_arrow(codes, codes == NONE)))
-        measures = [each[block] for each in outcome_table.measures.values()]
-        fields += [numbers_as_text(each, np.isnan(each)) for each in measures]
-        fields += [numbers_as_text(each[block], each[block] == 0) for each in counts.values()]
-        if corners:
-            fields += [
-                numbers_as_text(side, np.isnan(side)) for side in outcome_table.boxes(block).T
-            ]
-        if of_events:
-            cells = np.full((len(block), len(of_events)), NONE)
+            columns |= {} if name == IMAGE else {name: ItemColumn(codes, codes == NONE, texts)}
+        for name, measure in outcome_table.measures.items():
+            columns[name] = ItemColumn(values := measure[block], np.isnan(values))
+        for name, counts in (("line", outcome_table.line), ("pixels", outcome_table.pixels)):
+            if counts is not None:
+                columns[name] = ItemColumn(counts[block], counts[block] == 0)
+        if has_boxes:
+            sides = zip(Boxes._fields, outcome_table.boxes(block).T, strict=True)
+            columns |= {name: ItemColumn(side, np.isnan(side)) for name, side in sides}
+        if has_events:
+            cells = np.full((len(block), len(EVENT_COLUMNS)), NONE)
             for place in np.flatnonzero(outcome_table.is_event[block]).tolist():
                 if event := outcome_table.event(int(block[place])):
                     cells[place] = event_cells(event)
-            fields += [numbers_as_text(each, each == NONE) for each in cells.T]
+            named = zip(EVENT_COLUMNS, cells.T, strict=True)
+            columns |= {column.key: ItemColumn(each, each == NONE) for column, each in named}
+        return columns
+
+    return columns_of
+
+
+def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, path: Path) -> None:
+    """Write a CSV file with a row for each of `items`, which index the outcome table."""
+    columns_of = item_columns(result, outcome_table, items)
+    header = columns_of(slice(0))
+    texts = {
+        name: texts_as_arrow(map(csv_field, each.texts))
+        for name, each in header.items()
+        if each.texts is not None
+    }
+
+    def lines_of(part: slice) -> Any:
+        fields = (
+            texts[name].take(as_arrow(*each[:2])) if name in texts else numbers_as_text(*each[:2])
+            for name, each in columns_of(part).items()
+        )
         return joined_fields(*fields, by=",")
 
     with whole_file(path) as draft, opened_for_text(draft) as add:
-        measures = outcome_table.measures
-        add(csv_line(["image", "index", *facets, *measures, *counts, *corners, *of_events]))
+        add(csv_line(header))
         for text in blocks_of_lines(lines_of, len(items), CSV_LINE_END, f"Writing {path.name}"):
             add(text)
         add(when(len(items), CSV_LINE_END))

@@ -28,6 +28,9 @@ _BAD_GZIP = (zlib.error, EOFError, gzip.BadGzipFile)
 # Parsing more bytes than this would hold the GIL long enough to freeze the window.
 _WORTH_A_WORKER = 3 << 20
 
+Content = bytes | dict[str, Any]
+"""The text of an annotation file, or what `json.loads` makes of it."""
+
 
 def is_annotation_file(file: Entry) -> bool:
     """Return whether a file starts like a COCO annotation or `image_info` file."""
@@ -133,9 +136,9 @@ def _with_other_spellings(position_of: dict[Any, int]) -> dict[Any, int]:
     return others | position_of
 
 
-def read_document(content: bytes) -> Document:
-    """Parse the text of an annotation file. Invalid JSON raises one of BAD_JSON."""
-    document = json.loads(content.decode("utf-8-sig"))
+def read_document(content: Content) -> Document:
+    """Parse an annotation file. Invalid content raises one of BAD_JSON."""
+    document = json.loads(content.decode("utf-8-sig")) if isinstance(content, bytes) else content
     images, categories = (
         sorted(document[key], key=lambda each: (isinstance(each["id"], str), each["id"]))
         for key in ("images", "categories")
@@ -233,7 +236,7 @@ def _class_ids(categories: list[Any]) -> list[int]:
     return ids
 
 
-def parse_objects(content: bytes) -> Arrays:
+def parse_objects(content: Content) -> Arrays:
     """Parse COCO annotation JSON into arrays, without the masks.
 
     Images and categories are sorted by id, and objects by image. If any image id is a string or
@@ -281,7 +284,7 @@ def parse_objects(content: bytes) -> Arrays:
         }
 
 
-def parse_masks(content: bytes) -> Arrays:
+def parse_masks(content: Content) -> Arrays:
     """Parse the masks of COCO annotation JSON, and return the fields of a `RunLengths`."""
     with _as_parse_error():
         document = read_document(content)

@@ -1,12 +1,13 @@
 """Decode segmentation masks, whether they are grey, 16-bit, palette or RGB images."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.files.images import opened_image
-from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.images import encode_mask, opened_image
+from ilsvrc_core.files.store import Entry, Listing, Store
+from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array, Ints, first_of_runs
 from ilsvrc_core.support.errors import InspectorError
 
@@ -55,6 +56,25 @@ class StoredPixels(NamedTuple):
         return StoredPixels(1 - self.values, palette=_BLACK_AND_WHITE)
 
 
+class MaskArrays(Store):
+    """Masks in memory, which stand in for files that are named by their positions."""
+
+    def __init__(self, masks: Sequence[Array]) -> None:
+        self.masks = masks
+
+    def listing(self, folder: str) -> Listing:
+        return Listing([], list(map(str, range(len(self.masks)))))
+
+    def read(self, name: str, limit: limits.Limit, most: int = -1) -> bytes:
+        return encode_mask(self.masks[int(name)])
+
+    def stamp(self, folder: str, files: Sequence[str]) -> bytes:
+        raise NotImplementedError("Nothing is cached for masks in memory.")
+
+    def describe(self, name: str) -> str:
+        return f"number {name}"
+
+
 def packed(red: int, green: int, blue: int) -> int:
     """Return a colour as the number 0xRRGGBB."""
     return red << 16 | green << 8 | blue
@@ -72,7 +92,7 @@ def as_mask_values(mask: Array) -> Array:
     mask = mask.astype(np.int64, copy=False) if mask.dtype == np.int8 else mask
     is_white = (mask < 0) | (mask == VALUE_COUNT - 1)
     mask = np.where(is_white, WHITE, mask) if is_white.any() else mask
-    if (highest := int(mask.max())) <= WHITE:
+    if (highest := int(mask.max(initial=0))) <= WHITE:
         return mask.astype(np.uint8)
     return (mask.clip(max=VALUE_COUNT - 1) if highest >= VALUE_COUNT else mask).astype(np.uint16)
 
@@ -119,6 +139,8 @@ def read_mask(file: Entry, colours: ColourTable | None, *, by_colour: bool = Fal
     `colours` translates a mask in colour. If it is None, only a PNG with one channel is accepted.
     With `by_colour`, the indices of a palette image mean nothing.
     """
+    if isinstance(file.store, MaskArrays):
+        return file.store.masks[int(file.path)]
     stored = read_pixels(file, is_strict=colours is None)
     if by_colour and stored.palette:
         colour_of_index = np.pad(stored.palette, (0, WHITE))

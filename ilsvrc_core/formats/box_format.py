@@ -68,7 +68,7 @@ def read_box_rows(
 
     boxes = Boxes(*corners)
     is_truncated = ends_inside_last_number(table, boxes.ymax < boxes.ymin)
-    complete[-1] &= not is_truncated
+    complete[-1:] &= not is_truncated
     flagger = RowFlagger(findings, table.line, dataset.images.positions(image))
     names = "index, class id" + (", track id" if width == 8 else "")
     expected = f"{width} fields: {names}, confidence, four corners"

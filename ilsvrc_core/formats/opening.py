@@ -51,6 +51,11 @@ def open_devkit(
     `data` gives extra folders or archives with images or XML files that are stored elsewhere.
     For segmentation masks, `classes` is a file that lists the classes, and `ignore` is the value
     that is not scored: a number, a class's name, several of them with commas, or "none".
+
+    Example:
+        >>> dataset = open_devkit(demo / "coco")
+        >>> evaluate(dataset, demo / "submissions/coco-box.json").task
+        'coco-box'
     """
     path = as_path(path, "The dataset")
     data_paths = as_data_paths(data)

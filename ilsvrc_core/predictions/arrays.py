@@ -35,6 +35,10 @@ SHAPES_THAT_FIT = (
 )
 
 
+class PlainArrays(dict[str, Any]):
+    """Arrays under the keys of `from_arrays`, so that no column's role needs to be inferred."""
+
+
 def from_arrays(given: Mapping[str, Any]) -> PredictionColumns:
     """Convert arrays, keyed by what they hold, to prediction columns.
 
@@ -140,6 +144,13 @@ def of_columns(columns: list[Column], width: Ints | None = None) -> PredictionCo
     require_equal_rows({"": row_count})
     width = np.full(row_count, len(columns)) if width is None else width
     return PredictionColumns(_IN_MEMORY, columns, width.astype(np.uint8))
+
+
+def no_detections() -> PredictionColumns:
+    """Return the predictions of a detector that has found nothing, as early in its training."""
+    names = ColumnName.IMAGE, ColumnName.LABEL, ColumnName.SCORE, *CORNER_NAMES
+    columns = [Column(np.empty(0), name) for name in names]
+    return PredictionColumns(_IN_MEMORY, columns, np.empty(0, np.uint8))
 
 
 def require_equal_rows(row_counts: dict[str, int]) -> None:
@@ -312,7 +323,7 @@ def _of_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
     stack = stack if isinstance(stack, list | tuple) else np.atleast_1d(as_array("masks", stack))
     masks = [as_array("masks", mask) for mask in stack]
     masks = [mask[0] if mask.ndim == 3 and len(mask) == 1 else mask for mask in masks]
-    masks = list(map(_as_whole_numbers, masks))
+    masks = list(map(as_whole_numbers, masks))
     if any(mask.ndim != 2 or mask.dtype.kind not in "iu" or not mask.size for mask in masks):
         raise InspectorError(
             "Each mask must be an array of integers of shape (height, width). "
@@ -323,7 +334,7 @@ def _of_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
     return of_columns([*columns, Column(sources, ColumnName.MASK)])
 
 
-def _as_whole_numbers(mask: Array) -> Array:
+def as_whole_numbers(mask: Array) -> Array:
     """Convert a float mask to integers if that is exact. Resizing often produces such masks."""
     if mask.dtype == bool:
         return mask.view(np.uint8)

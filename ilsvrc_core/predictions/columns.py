@@ -349,7 +349,8 @@ class PredictionColumns:
     @lazy
     def usual_width(self) -> int:
         """The most common number of fields in a row."""
-        return int(np.bincount(self.width[self.sample_rows]).argmax())
+        counts = np.bincount(self.width[self.sample_rows])
+        return int(counts.argmax()) if len(counts) else len(self.columns)
 
     @lazy
     def sample_rows(self) -> Ints:

@@ -5,7 +5,13 @@ from typing import Protocol
 
 from ilsvrc_core.files.masks import ColourTable, as_mask_values, read_mask
 from ilsvrc_core.files.store import Entry
-from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.support.arrays import Array, Ints
+from ilsvrc_core.support.errors import InspectorError
+
+ONLY_COUNTS = (
+    "An Evaluator keeps only counts of the masks' pixels, so it cannot show them. "
+    "Pass some masks to `evaluate` to see them."
+)
 
 
 class MaskSource(Protocol):
@@ -60,3 +66,18 @@ class MaskInMemory:
     def read(self) -> Array:
         """Return the mask, with negative values such as PyTorch's ignore index set to 255."""
         return as_mask_values(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class CountedMask:
+    """A `MaskSource` of which only the counts of pixels are left."""
+
+    name: str
+    size: tuple[int, int]
+    pairs: tuple[Ints, Ints, Ints]
+    """What `count_pairs` gave for the ground truth and this mask."""
+    reading_order: int = 0
+
+    def read(self) -> Array:
+        """Raise InspectorError."""
+        raise InspectorError(ONLY_COUNTS)

@@ -18,7 +18,13 @@ from ilsvrc_core.files.headers import (
 )
 from ilsvrc_core.files.npy import StoredArray
 from ilsvrc_core.predictions.arranging import with_chosen_columns, with_corners
-from ilsvrc_core.predictions.arrays import as_column, from_arrays, from_bare_array, of_columns
+from ilsvrc_core.predictions.arrays import (
+    PlainArrays,
+    as_column,
+    from_arrays,
+    from_bare_array,
+    of_columns,
+)
 from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
 from ilsvrc_core.predictions.class_lists import split_off_class_list
 from ilsvrc_core.predictions.coco_results import from_coco_records, holds_coco_records
@@ -46,10 +52,14 @@ def from_model_output(content: Any) -> PredictionColumns | RawTable:
 
     COCO results give prediction columns directly, since their format defines every field.
     """
+    if isinstance(content, PredictionColumns):
+        return content
+    if isinstance(content, PlainArrays):
+        return from_arrays(content)
     if hasattr(content, "columns") and not isinstance(content, Mapping):
-        return _NamedArrays(_frame_columns(content))
+        return _NamedArrays(frame_columns(content))
     if hasattr(content, "to_frame"):
-        return _NamedArrays(_frame_columns(content.to_frame(content.name or "label")))
+        return _NamedArrays(frame_columns(content.to_frame(content.name or "label")))
     if names := getattr(getattr(content, "dtype", None), "names", None):
         return _NamedArrays({name: np.asarray(content)[name] for name in names})
     if isinstance(content, Mapping):
@@ -157,7 +167,7 @@ def _with_index(columns: dict[str, Any], index: Any) -> dict[str, Any]:
     return {"" if name in columns else name: values, **columns}
 
 
-def _frame_columns(frame: Any) -> dict[str, Any]:
+def frame_columns(frame: Any) -> dict[str, Any]:
     """Return the columns of a pandas, Polars or Arrow table, including a non-default index."""
     columns = {str(name): frame[name] for name in getattr(frame, "column_names", frame.columns)}
     if len(columns) < len(frame.columns):

@@ -31,3 +31,9 @@ def tune_process(*, is_long_lived: bool = False) -> None:
             set_option(_M_ARENA_MAX, 1)
             set_option(_M_MMAP_THRESHOLD, largest_reused)
             set_option(_M_TRIM_THRESHOLD, 30 << 20)
+
+
+def has_display() -> bool:
+    """Return whether a window can be opened. Only Linux can be without a display."""
+    variables = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
+    return sys.platform != "linux" or any(map(os.environ.get, variables))

@@ -211,6 +211,8 @@ def flag_field_count(
         _flag_records(table, flagger, wrong)
         return
     wrong = wrong.copy()
+    if not wrong.any():
+        return
     if wrong[-1] and (table.ends_short or is_truncated):
         wrong[-1] = False
         message = f"The file ends in the middle of line {table.line[-1]:,} and may be incomplete."

@@ -56,36 +56,7 @@ def evaluate(
     ignore: int | str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Validate and score predictions against a dataset.
-
-    Args:
-        devkit: The dataset's folder, archive or annotation file, or what `open_devkit` returned.
-            Without `submission`, a file or data frame of predictions with a ground-truth column.
-        submission: The predictions: a path, or model output in memory.
-        task: The task's name, such as "det". By default it is inferred from the predictions.
-        split: The name of any split that the dataset has. By default it is inferred.
-        data: Folders or archives of images or annotations that are kept apart from the dataset.
-        like: Validation predictions from the same code, whose proven conventions carry over.
-        assume: Conventions by their finding codes, such as "sorted-wnid" or "letterbox=640".
-            For class folders, also orders such as "image-order=paths" or "class-order=natural".
-            For two classes, also "score-class=NAME" and "positive-class=NAME".
-        columns: The roles of a table's columns, such as "image=path,label=result".
-        names: The images that an array's rows belong to.
-        scores: The confidences that belong to an array of labels.
-        only: The images or videos to score, or "covered" for those that have predictions.
-        as_written: Score a file that has errors without undoing its conventions.
-        truth: The name of the annotation file, split folder or column, if the dataset has several.
-        protocol: The rules that score boxes, such as "coco". The default is the dataset's own.
-        iou: The IoU at which outcomes and error types are counted. It changes no metric.
-        max_detections: COCO's limit on the detections of a class in an image, in place of 100.
-        slices: A CSV of the user's own attributes of images, by which to slice the scores.
-        classes: For a folder of segmentation masks, a file that lists the classes.
-        ignore: For a folder of segmentation masks, the value that is not scored.
-        progress: Called with the stage and the fraction that is done. It may raise to cancel.
-
-    Raises:
-        InspectorError: The work cannot be done. The message names the file and the reason.
-    """
+    """Validate and score predictions. `ilsvrc_core.evaluate` describes the arguments."""
     with watching(progress):
         if submission is None and not isinstance(devkit, DatasetRoot):
             from ilsvrc_core.formats.label_tables.predictions import open_own_gt

@@ -60,10 +60,6 @@ class Evaluation(Assessment):
     def __repr__(self) -> str:
         return self.summary.as_text()
 
-    def _repr_html_(self) -> str:
-        """Return what Jupyter shows."""
-        return self.summary.as_html()
-
     @lazy
     def analysis(self) -> Analysis:
         """The failures by error type. Without a score this raises MissingGroundTruthError."""
@@ -155,6 +151,16 @@ class Evaluation(Assessment):
         if not self.metrics or (thresholded := self.result.thresholded()) is None:
             return None
         return Thresholds(*thresholded, int(self.scored_images.sum()))
+
+    def require_thresholds(self) -> Thresholds:
+        """Return `thresholds`, or raise InspectorError with the reason why there are none."""
+        self.require_score()
+        if self.thresholds is None:
+            raise InspectorError(
+                f"There are no confidences to threshold in {self.origin.name}. Save a confidence "
+                "or a probability with each prediction."
+            )
+        return self.thresholds
 
     @lazy
     def profiles(self) -> tuple[Profile, Profile | None] | None:

@@ -1,7 +1,8 @@
 """What a comparison keeps of a run: its scores and their jackknife, but not its predictions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,6 +146,10 @@ class RunSummary(RunIdentity):
             cls.of(by_top1) if by_top1 else None,
             **identity_fields(run),
         )
+
+    def named(self, path: Path) -> "RunSummary":
+        """Return the summary under another path, which is the name of a run in memory."""
+        return replace(self, path=path, by_top1=self.by_top1 and self.by_top1.named(path))
 
     @property
     def metric(self) -> Metric:

@@ -16,6 +16,7 @@ BENCHMARKS = {
     **dict.fromkeys(("kaggle", "relations", "scale", "awkward"), "evaluator"),
     "label_files": "label_files",
     "matrix": "matrix",
+    "batches": "batches",
     **dict.fromkeys(("mot", "mot_playback"), "tracking"),
     "significance": "significance",
     **dict.fromkeys(("xml", "masks", "neighbours"), "parts"),

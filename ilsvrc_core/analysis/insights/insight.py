@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.frames import data_frame
 from ilsvrc_core.support.wording import capitalised
 
 MOST_INSIGHTS = 5
@@ -89,3 +90,7 @@ class Insights(list[Insight]):
     def to_json(self) -> list[dict[str, Any]]:
         """Return the value of `insights` in JSON."""
         return [each.to_json() for each in self]
+
+    def to_pandas(self) -> Any:
+        """Return a pandas DataFrame with a row for each insight."""
+        return data_frame(self.to_json(), ["text", "next_step", "gain", "count", "select"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.data.run_lengths import DAMAGED
+from ilsvrc_core.data.run_lengths import DAMAGED, RunLengths
 from ilsvrc_core.datasets.classes import Classes, distinct_class_names
 from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
@@ -92,8 +92,8 @@ class CocoDataset(Dataset):
     has_inclusive_corners = False
 
     def __init__(self, file: Entry, sources: Sources) -> None:
-        objects = read_objects(file)
-        self.file, self._objects = file, objects
+        self.file = file
+        self._objects = objects = self._parsed()
         ids = objects["class_ids"]
         names = distinct_class_names(unpack_texts(objects["class_names"]), ids)
         has_annotations = bool(objects["written_objects"] != NONE)
@@ -104,6 +104,12 @@ class CocoDataset(Dataset):
             COCO_IMAGES, split or ("val" if has_annotations else "test"), classes, sources
         )
         self.has_public_gt = has_annotations
+
+    def _parsed(self) -> Arrays:
+        return read_objects(self.file)
+
+    def _parsed_masks(self) -> RunLengths:
+        return read_object_masks(self.file)
 
     def _own_readers(self) -> Readers:
         readers: Readers = {
@@ -174,7 +180,7 @@ class CocoDataset(Dataset):
             )
 
     def _read_masks(self, notes: Notes) -> Objects:
-        gt, masks = self._load(GT_BOXES).value, read_object_masks(self.file)
+        gt, masks = self._load(GT_BOXES).value, self._parsed_masks()
         sizes = np.column_stack([masks.width, masks.height])
         is_unusable = (masks.area == DAMAGED) | in_any(sizes != self.sizes[gt.image])
         if is_unusable.any():

@@ -79,7 +79,7 @@ def open_own_gt(runs: Sequence[Run], data: Iterable[Path] = ()) -> DatasetRoot:
 
     known = [labels, *model_classes(table, fields, {**roles, **stated}, labels)]
     for run in runs[1:]:
-        known += _classes_of_run(run, labels)
+        known += classes_of_run(run, labels)
     names = image.texts if image else [f"row {row}" for row in range(1, len(gt.labels) + 1)]
     path, data = table.source.path, tuple(data)
     # A script saves paths relative to where it runs, which is often above its output.
@@ -117,7 +117,8 @@ def _predicts_minus_one(gt: Field, predicted: Sequence[Field]) -> bool:
     )
 
 
-def _classes_of_run(run: Run, gt: Labels) -> list[Labels]:
+def classes_of_run(run: Run, gt: Labels) -> list[Labels]:
+    """Return the classes that a run's table shows its model to have, beyond those of `gt`."""
     # A run that cannot be read is reported when it is evaluated.
     with suppress(InspectorError):
         table, stated = _opened(*run)

@@ -1,5 +1,6 @@
 """Error analysis of segmentation masks: errors along boundaries, and errors inside regions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,15 +9,13 @@ from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, slice_fac
 from ilsvrc_core.analysis.facets import ErrorType, Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
 from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
+from ilsvrc_core.metrics.pixels import count_pairs
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.segmentation.oracle import PixelOracle
 from ilsvrc_core.tasks.segmentation.result import SegmentationResult
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
-from ilsvrc_core.tasks.segmentation.scoring import (
-    count_pairs,
-)
 
 BOUNDARY_PIXELS = 4
 
@@ -37,16 +36,20 @@ _ERROR_TYPES = (
         remedy="Look at the most confused classes, and give the model larger crops for context.",
     ),
 )
+_WRONG = ErrorType("wrong", "Wrong", "Wrong pixels, wherever they lie.")
 
 
 def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysis:
     """Split the wrong pixels into boundary and interior errors. This reads every mask again."""
     ids = result.dataset.classes.ids
     counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result), ids)
+    error_types: Sequence[ErrorType] = _ERROR_TYPES
+    if result.masks.are_only_counts:
+        error_types, error_type = [_WRONG], error_type.clip(max=0)
     oracle = PixelOracle(result, counts)
     impacts = [
         ErrorImpact(each, query(error_type=e), *oracle.table_gains(np.flatnonzero(error_type == e)))
-        for e, each in enumerate(_ERROR_TYPES)
+        for e, each in enumerate(error_types)
     ]
 
     # All the pixels of one ground-truth class in one image count as an object.
@@ -55,7 +58,7 @@ def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysi
     image_of_object, _ = np.nonzero(labelled)
     slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image, "")]
     facets = {
-        ERROR_TYPE: Facet.of_categories("Error type", _ERROR_TYPES, error_type),
+        ERROR_TYPE: Facet.of_categories("Error type", error_types, error_type),
         **slice_facets(slices),
     }
     return Analysis(
@@ -85,7 +88,7 @@ def _boundary_errors(result: SegmentationResult) -> PixelCounts:
         return np.array([image, gt_class, value, pixels])[:, ids[gt_class] != value]
 
     parts = [np.empty((4, 0), np.int64)]
-    for part in thread_map(count_in_mask, range(len(masks))):
+    for part in thread_map(count_in_mask, range(0 if masks.are_only_counts else len(masks))):
         parts.append(part)
         report("Finding boundary errors", len(parts) / (len(masks) + 1))
     return PixelCounts(*np.concatenate(parts, axis=1))

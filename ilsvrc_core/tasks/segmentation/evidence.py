@@ -47,7 +47,7 @@ class _MaskReading(NamedTuple):
 
 def infer_mask_conventions(written: Masks, dataset: Dataset) -> Evidence:
     """Infer the masks' conventions from the ground truth or, if there is none, by heuristics."""
-    if not len(written):
+    if not len(written) or written.are_only_counts:
         return Evidence()
     sample = MaskSample(written)
     try:

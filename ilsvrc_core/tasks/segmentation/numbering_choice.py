@@ -54,6 +54,8 @@ def with_numbering(
     # That convention does a numbering's work, which must not be done twice.
     if not stated and MASKS_FROM_ZERO.code in assumed:
         chosen = CLASS_IDS
+    elif not dataset.infers_numbering:
+        basis = Basis.FORMAT
     elif fitting := _fitting(chosen, list(offered.values()), masks.counts, coding):
         chosen, basis = fitting[0], Basis.EVIDENCE
         if stated and not any(_agree(stated, each, masks.counts) for each in fitting):

@@ -13,8 +13,9 @@ from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.datasets.parts import MASK_CODING, Notes
 from ilsvrc_core.files.images import Size, read_size
 from ilsvrc_core.files.masks import ColourMaskError
+from ilsvrc_core.metrics.pixels import count_pairs
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedFormat
-from ilsvrc_core.predictions.masks import MaskSource, StoredMask
+from ilsvrc_core.predictions.masks import CountedMask, MaskSource, StoredMask
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.errors import (
     InspectorError,
@@ -26,7 +27,6 @@ from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.segmentation.ground_truth import GroundTruthMasks
 from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks, PixelCounts, at_size, unadjusted
-from ilsvrc_core.tasks.segmentation.scoring import count_pairs
 from ilsvrc_core.validation.fields import format_findings
 from ilsvrc_core.validation.findings import Findings, file_finding
 from ilsvrc_core.validation.parsed import ParsedPredictions
@@ -209,6 +209,9 @@ def _scan(
     gt: GroundTruthMasks | None,
     image_files: FileIndex | None,
 ) -> _Scan:
+    if isinstance(source, CountedMask) and gt:
+        values, *others = source.pairs
+        return _Scan(size=source.size, pairs=(gt.classes_of(values, image), *others))
     try:
         mask = source.read()
     except LimitError:

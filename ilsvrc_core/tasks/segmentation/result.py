@@ -40,6 +40,7 @@ class SegmentationResult(Result):
 
     def __init__(self, masks: Masks, dataset: Dataset) -> None:
         self.masks, self.dataset, self.metrics = masks, dataset, {}
+        self.can_be_drawn = not masks.are_only_counts
         self.areas = ClassAreas.of(masks.counts, dataset)
         self.class_scores = np.full(len(dataset.classes), np.nan)
         self.ignored_classes = tuple(dataset.classes.names[each] for each in masks.unscored)

@@ -8,6 +8,7 @@ import numpy as np
 from ilsvrc_core.files.images import Size, resize_mask
 from ilsvrc_core.files.masks import VALUE_COUNT, by_runs
 from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.predictions.masks import CountedMask
 from ilsvrc_core.support.arrays import Array, Flags, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.lazy import lazy
@@ -103,6 +104,11 @@ class Masks(Columns):
         """Read a mask and apply `lookup` and `adjust`, without resizing it."""
         mask = self.adjust(self.file[row].read(), self.size_of(row))
         return by_runs(mask, self.table.take) if self.lookup else mask
+
+    @property
+    def are_only_counts(self) -> bool:
+        """Whether the masks themselves are gone, as after an `Evaluator` has counted them."""
+        return bool(len(self)) and isinstance(self.file[0], CountedMask)
 
     @property
     def are_as_saved(self) -> bool:

@@ -1,0 +1,1 @@
+"""What programs and notebooks call. `ilsvrc_core` exports its public names."""
