@@ -205,6 +205,7 @@ def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
 
     return [
         _add(menu, "&Undo tag or correction", notes.undo),
+        _add(menu, "Export the corrected &dataset…", partial(export_dataset, window, context)),
         _add(menu, "Export &corrections…", partial(export_corrections, context)),
         _add(menu, "&Export notes…", export),
         _add(menu, "&Merge teammates' notes…", merge),

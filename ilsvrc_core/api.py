@@ -60,7 +60,8 @@ from ilsvrc_core.drawing.shapes import (
     TextPanel,
 )
 from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
-from ilsvrc_core.exports.datasets.plan import DatasetExport, export_formats, plan_export
+from ilsvrc_core.exports.datasets.formats import export_formats
+from ilsvrc_core.exports.datasets.plan import DatasetExport, plan_export
 from ilsvrc_core.exports.datasets.splits import Splits, splits_to_export
 from ilsvrc_core.exports.overview import (
     BOX_LEGEND,

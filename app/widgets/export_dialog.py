@@ -44,7 +44,10 @@ class ExportDialog(QDialog):
         self.form, self.scope = combo("Format", self._preview), combo("Splits", self._preview)
         refill(self.form, [each.title for each in self._formats])
         scopes = ["All splits", f"Only {dataset.split}"]
-        refill(self.scope, scopes if kept is None else [counted(kept.sum(), "selected image")])
+        refill(
+            self.scope,
+            scopes if kept is None else [f"The {counted(kept.sum(), 'image')} of the selection"],
+        )
         self.summary, self.obstacle = label(wrap=True), label("", "lacking", wrap=True)
         self.stale_title = label("", "heading")
         self.stale = TableView(context.files, "Stale corrections", searchable=False)
@@ -52,7 +55,7 @@ class ExportDialog(QDialog):
         about = "The dataset itself is never changed. Images are linked where that is possible."
         self.setLayout(
             column(
-                row(self.form, self.scope, None),
+                row(label("Format"), self.form, label("Images"), self.scope, None),
                 self.summary,
                 self.obstacle,
                 self.stale_title,

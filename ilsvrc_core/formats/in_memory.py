@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +30,12 @@ NAME = "the ground truth"
 
 def images_from_zero(names: Sequence[str]) -> ImageList:
     """List images with the indices 0, 1, 2 and so on. A name that repeats is another image."""
-    images, seen = ImageList.of(names), Counter[str]()
-    keys = []
-    for key in images.keys:
+    distinct, seen = ImageList.of(list(dict.fromkeys(names))), Counter[str]()
+    key_of, keys = dict(zip(distinct.names, distinct.keys, strict=True)), []
+    for key in map(key_of.__getitem__, names):
         seen[key] += 1
         keys.append(key if seen[key] == 1 else f"{key} ({seen[key]})")
-    return replace(images, keys=keys, indices=np.arange(len(names)))
+    return ImageList(names, keys, np.arange(len(names)))
 
 
 def _found_files(dataset: Dataset) -> FileIndex:

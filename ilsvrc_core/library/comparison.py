@@ -17,6 +17,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import watching
 from ilsvrc_core.workflows import comparison
+from ilsvrc_core.workflows.ownership import owner_of
 from ilsvrc_core.workflows.run_summary import RunSummary
 from ilsvrc_core.workflows.runs import FailedRun
 
@@ -66,6 +67,12 @@ def _evaluated(gt: Any, runs: Sequence[Any], options: dict[str, Any]) -> list[Ev
     return list(map(Evaluation.of, inputs_of(gt, runs, options)))
 
 
+def _gt_digest(run: Evaluation) -> tuple[str, bytes]:
+    """Return what tells ground truths in memory apart, even if their images share names."""
+    # The listing has labels and boxes, but not masks.
+    return owner_of(run.dataset).listing, run.result.gt_scores().label.tobytes()
+
+
 class Comparison:
     """Several runs, ranked, with the reasons for their differences.
 
@@ -82,6 +89,10 @@ class Comparison:
         summaries = [RunSummary.of(each).named(path) for path, each in runs.items()]
         if len({tuple(each.dataset.classes.keys) for each in self.evaluations}) > 1:
             raise InspectorError("The runs have different classes. Give each the same `classes`.")
+        if len({_gt_digest(e) for e in self.evaluations if e.inputs.memory}) > 1:
+            raise InspectorError(
+                "The runs have different ground truth. Give each the same images in one order."
+            )
         self._whole = comparison.Comparison(summaries)
         for each in self._whole.runs:
             if isinstance(each, FailedRun):

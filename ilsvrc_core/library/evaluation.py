@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +10,11 @@ import numpy as np
 
 from ilsvrc_core.analysis.insights.insight import Insight
 from ilsvrc_core.formats.opening import AnyPath
-from ilsvrc_core.library.options import Inputs
+from ilsvrc_core.library.options import Evaluated, Inputs
 from ilsvrc_core.library.rows import Rows
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import finite_or_none
-from ilsvrc_core.workflows import evaluation
 from ilsvrc_core.workflows.evaluate import evaluate
 
 if TYPE_CHECKING:
@@ -26,8 +25,7 @@ if TYPE_CHECKING:
 # Most methods import what they need, since a script that only scores should start quickly.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(evaluation.Evaluation):
+class Evaluation(Evaluated):
     """The verdict on a run, its scores, and where it fails. Analyses are computed on first use.
 
     Example:
@@ -37,12 +35,10 @@ class Evaluation(evaluation.Evaluation):
         >>> gains = [insight.gain for insight in evaluation.insights]
     """
 
-    inputs: Inputs = Inputs(None, None, {})  # noqa: RUF009 (it cannot be changed)
-
     @classmethod
     def of(cls, inputs: Inputs) -> "Evaluation":
         """Evaluate one run. Programs call `evaluate` instead."""
-        given = [inputs.dataset, inputs.predictions][inputs.dataset is None :]
+        given = [each for each in (inputs.dataset, inputs.predictions) if each is not None]
         plain = evaluate(*given, **inputs.options)
         return cls(**{e.name: getattr(plain, e.name) for e in fields(plain)}, inputs=inputs)
 

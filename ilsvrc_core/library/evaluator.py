@@ -3,6 +3,8 @@
 import copy
 from typing import Any, Self, Unpack
 
+import numpy as np
+
 from ilsvrc_core.library.evaluation import Evaluation
 from ilsvrc_core.library.memory.batches import Batches
 from ilsvrc_core.library.memory.kind import AsGiven
@@ -77,6 +79,11 @@ class Evaluator:
         for other in others:
             if not isinstance(other, Evaluator) or other is self:
                 raise InspectorError("`merge` takes other Evaluators.")
+            for key in self._options.keys() & other._options.keys() - {"progress", "data"}:
+                own, theirs = (dict(each._options)[key] for each in (self, other))
+                if not np.array_equal(np.array(own, object), np.array(theirs, object)):
+                    raise InspectorError(f"Evaluators that differ in {key} cannot be merged.")
+            self._options = other._options | self._options
             if other._batches:
                 self._add(other._batches)
         return self

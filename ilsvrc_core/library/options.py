@@ -1,6 +1,7 @@
 """The keywords that `evaluate`, `compare` and `Evaluator` take, and what a call was given."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from ilsvrc_core.datasets.root import DatasetRoot
@@ -8,6 +9,7 @@ from ilsvrc_core.formats.opening import AnyPath
 from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.predictions.roles import ColumnsOption
 from ilsvrc_core.support.progress import Progress
+from ilsvrc_core.workflows.evaluation import Evaluation
 
 if TYPE_CHECKING:
     from ilsvrc_core.library.memory.kind import MemoryKind
@@ -32,7 +34,7 @@ class Options(TypedDict, total=False):
     max_detections: int | None
     slices: AnyPath | None
     classes: AnyPath | Sequence[str] | Mapping[int, str] | None
-    ignore: int | str | None
+    ignore: int | str | Sequence[int | str] | None
     progress: Progress | None
 
 
@@ -51,3 +53,10 @@ class Inputs(NamedTuple):
     options: Mapping[str, Any]
     memory: "MemoryKind[Any, Any] | None" = None
     """The kind of the ground truth, if it is in memory."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluated(Evaluation):
+    """An evaluation that remembers its inputs."""
+
+    inputs: Inputs = field(kw_only=True)

@@ -76,6 +76,7 @@ class CountedMask:
     size: tuple[int, int]
     pairs: tuple[Ints, Ints, Ints]
     """What `count_pairs` gave for the ground truth and this mask."""
+    gt_has_negative: bool = False
     reading_order: int = 0
 
     def read(self) -> Array:

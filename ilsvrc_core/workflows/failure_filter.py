@@ -62,7 +62,9 @@ class FailureFilter(NamedTuple):
                 _as_key(each.error_type.title): each.examples for each in analysis.error_types
             }
             if _as_key(self.cause) not in by_title | examples:
-                raise InspectorError(f"--cause must be one of {listed(list(examples), 'or', 12)}.")
+                raise InspectorError(
+                    f"The error type (cause) must be one of {listed(list(by_title), 'or', 12)}."
+                )
             wanted = (by_title | examples)[_as_key(self.cause)]
         terms = [(CLASS, self.label), (OUTCOME, self.outcome)]
         for term in self.where:

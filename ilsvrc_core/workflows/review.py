@@ -380,7 +380,7 @@ def describe_correction(note: Note, dataset: Dataset) -> str:
     if about.side != "truth" and correction.box:
         return f"Added {name}"
     has_new_box = correction.box and correction.box != about.box
-    return f"New box: {name}" if has_new_box else f"New label: {name}"
+    return f"Redrawn {name}" if has_new_box else f"New label: {name}"
 
 
 def _describe_subject(subject: Subject, dataset: Dataset) -> str:

@@ -177,7 +177,7 @@ def write_coco(folder, columns):
 
 
 def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
-    """Write COCO's real polygons on repeated images, and predicted masks, 40% on an object."""
+    """Write COCO's real polygons on repeated images, and predicted masks, 80% near an object."""
     from pycocotools import mask
 
     random = np.random.default_rng(seed)
@@ -196,7 +196,7 @@ def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
             annotations.append(each | {"id": len(annotations) + 1, "image_id": number})
         own = [each for each in own if not each["iscrowd"]]
         for _ in range(per_image):
-            is_near = bool(own) and random.random() < 0.4
+            is_near = bool(own) and random.random() < 0.8
             pool = own if is_near else outlines
             model = pool[random.integers(len(pool))]
             slip = random.uniform(0.01, 0.3)

@@ -165,7 +165,9 @@ def test_conversions_keep_the_boxes(source, target, tmp_path, export):
 
 def test_a_conversion_says_what_is_lost(data, export):
     notes = " ".join(export(data / "coco/tiny-val2017", "--to", "yolo")[1]["notes"])
-    assert all(each in notes for each in ("crowds", "masks", "other numbers", "--protocol coco"))
+    assert all(
+        each in notes for each in ("crowds", "masks", "other numbers", "coco with --protocol")
+    )
 
 
 @pytest.mark.parametrize("layout", ["coco", "yolo", "voc"])
@@ -261,6 +263,16 @@ def test_class_folders(target, folders, tmp_path, export):
     assert_corrected(evaluation, export(copy, "--to", "folders", name="back")[0])
 
 
+def test_the_splits_of_a_table(folders, tmp_path, export):
+    splits = np.where(np.arange(len(MODEL.gt)) < 30, "val", "train")
+    table = save(
+        folders / "labels.csv", {"image": MODEL.files, "label": NAMES[MODEL.gt], "split": splits}
+    )
+    copy, answer = export(table, "--to", "folders")
+    assert (answer["images"], len(list(copy.glob("val/*/*.png")))) == (len(splits), 30)
+    assert set(pd.read_csv(export(table, "--split=val", name="val.csv")[0])["split"]) == {"val"}
+
+
 def test_rows_in_the_old_order_can_still_be_scored(folders, tmp_path, export):
     order = np.lexsort((MODEL.files, MODEL.gt))
     np.save(tmp_path / "logits.npy", MODEL.logits[order])
@@ -281,7 +293,7 @@ def test_a_moved_image_does_not_replace_its_namesake(tmp_path, export):
 
 def test_nothing_of_the_users_is_replaced(tmp_path, ilsvrc, export):
     root = SCENES.yolo(tmp_path / "set")
-    put(tmp_path / "mine/thesis.txt", "years of work")
+    SCENES.yolo(tmp_path / "mine")
     copy, before = export(root)[0], contents(tmp_path)
     for target, *force in (
         [copy],

@@ -14,9 +14,9 @@ from sklearn.metrics import accuracy_score, jaccard_score, roc_auc_score, top_k_
 
 import ilsvrc_core
 from ilsvrc_core import Evaluator, InspectorError, compare, evaluate
-from ilsvrc_core.library.showing import window_arguments
+from ilsvrc_core.library.window_arguments import window_arguments
 from tests.support.label_tables import NAMES, Model
-from tests.support.teams import Scenes, coco_aps
+from tests.support.teams import Scenes, coco_aps, put
 
 SCENES = Scenes.generate(count=60)
 
@@ -76,7 +76,8 @@ CASES = {"labels": labels, "two classes": lambda: labels(2), "boxes": boxes, "ma
         lambda gt, logits: (np.eye(logits.shape[1])[gt], logits),
         lambda gt, logits: (pd.Series(NAMES[gt]), logits),
         lambda gt, logits: (NAMES[gt], NAMES[logits.argmax(axis=1)]),
-        lambda gt, logits: (gt, np.argsort(-logits)[:, :5]),
+        lambda gt, logits: (gt, np.argsort(-logits)[:, : 5 if logits.shape[1] > 2 else 1]),
+        lambda gt, logits: (gt, logits == logits.max(axis=1, keepdims=True)),
         lambda gt, logits: (gt, {"logits": logits}),
     ],
 )
@@ -218,6 +219,45 @@ def test_batched_and_merged_results_equal_one_call(case, tmp_path):
     assert merged.report(tmp_path / "report.html").stat().st_size > 1000
 
 
+def test_ignored_pixels_beside_one_class_are_no_foreground():
+    predicted = np.zeros((2, 8, 8), int)
+    gt = np.where(np.arange(8) < 2, -100, predicted)
+    evaluator = Evaluator()
+    evaluator.update(predicted, gt)
+    assert (
+        evaluate(gt, predicted).metrics["mean_iou"] == evaluator.compute().metrics["mean_iou"] == 1
+    )
+
+
+def test_difficult_objects_are_those_of_pascal_voc(tmp_path):
+    root, (gt, predicted) = SCENES.voc(tmp_path / "voc"), boxes()
+    for file in (root / "Annotations").iterdir():
+        file.write_text(
+            file.read_text().replace("</object>", "<difficult>1</difficult></object>", 1)
+        )
+    gt = [each | {"difficult": np.arange(len(each["labels"])) == 0} for each in gt]
+    expected = evaluate(root, SCENES.table(tmp_path, first_pixel=1)).metrics["map"]
+    assert evaluate(gt, predicted, protocol="voc12").metrics["map"] == pytest.approx(expected)
+
+
+def test_what_does_not_belong_together_is_refused():
+    with pytest.raises(InspectorError, match="different ground truth"):
+        compare([evaluate([0, 1, 1], [0, 1, 0]), evaluate([1, 0, 0], [0, 1, 0])])
+    with pytest.raises(InspectorError, match="differ in classes"):
+        Evaluator(classes=["a", "b"]).merge(Evaluator(classes=["b", "a"]))
+    with pytest.raises(InspectorError, match="does not apply"):
+        evaluate(*boxes(), ignore=2)
+
+
+def test_showing_masks_never_writes_to_their_images(tmp_path):
+    (tmp_path / "shown").mkdir()
+    image = put(tmp_path / "a.png", "a photograph")
+    gt, predicted = (each[:3] for each in masks())
+    evaluation = evaluate(gt, predicted, names=[image, image, f"{tmp_path}/shown/../a.png"])
+    window_arguments({"run": evaluation}, tmp_path / "shown")
+    assert image.read_text() == "a photograph"
+
+
 def test_an_evaluator_keeps_little_and_nothing_of_the_callers():
     gt, predicted = (each.repeat(8, axis=1).repeat(8, axis=2) for each in masks())
     of_masks, of_labels = Evaluator(), Evaluator()
@@ -249,6 +289,8 @@ def test_an_evaluator_keeps_little_and_nothing_of_the_callers():
         ([{"boxes": [[1, 1, 2, 9]], "labels": [1]}], [{"boxes": [], "labels": []}], "scores"),
         (np.zeros((2, 4, 4), int), np.full((2, 4, 4), 0.3), "Threshold"),
         ({"categories": []}, [], "no images"),
+        ([0, 1], [[np.nan, 0.2], [0.1, 0.9]], "NaN"),
+        ([0, 1], [[1, 0], [0, 1]], "one-hot"),
         (3, [1], "must be a path"),
     ],
 )

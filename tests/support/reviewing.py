@@ -48,7 +48,9 @@ def corrected_metrics(evaluation):
 
 def contents(folder):
     return {
-        e.relative_to(folder).as_posix(): e.read_bytes() for e in folder.rglob("*") if e.is_file()
+        e.relative_to(folder).as_posix(): e.read_bytes()
+        for e in folder.rglob("*")
+        if e.is_file() and e.name[0] != "."
     }
 
 

@@ -20,7 +20,7 @@ from ilsvrc_core.exports.datasets.converting import (
     named_images,
     plain_number,
 )
-from ilsvrc_core.exports.datasets.file_tree import FileTree, image_path, safe_name
+from ilsvrc_core.exports.datasets.file_tree import FileTree, safe_name
 from ilsvrc_core.exports.datasets.revision import Revision
 from ilsvrc_core.files.coco_annotations import Document, read_document, work_on_text
 from ilsvrc_core.formats.coco.dataset import CocoDataset
@@ -42,7 +42,7 @@ def patch(revisions: Sequence[Revision[CocoDataset]], tree: FileTree) -> None:
         if tree.annotation_files[path]:
             tree.files[path] = partial(_patched_file, revision)
         for image, file in revision.image_files():
-            tree.keep(file, f"{safe_name(dataset.split)}/{image_path(dataset, image, file)}")
+            tree.keep_image(dataset, image, file)
     tree.notes += _about_masks([e for e in revisions if e.dataset.has(GT_INSTANCE_MASKS)])
 
 

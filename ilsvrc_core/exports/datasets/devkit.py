@@ -70,7 +70,13 @@ def _with_boxes_relabelled(revision: Revision[IlsvrcDataset]) -> Revision[Ilsvrc
         for image, label in revision.new_labels.items()
         for row in gt.rows_of(image)
     ]
-    return replace(revision, edits=[*revision.edits, *relabelled])
+    own = [
+        each._replace(label=revision.new_labels.get(each.image, each.label))
+        if each.label != NONE
+        else each
+        for each in revision.edits
+    ]
+    return replace(revision, edits=[*relabelled, *own])
 
 
 def _patch_boxes(revision: Revision[IlsvrcDataset], tree: FileTree) -> None:

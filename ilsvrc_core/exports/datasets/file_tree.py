@@ -18,6 +18,8 @@ from ilsvrc_core.support.wording import listed
 Content = Entry | Callable[[], bytes]
 """A file to take over as it is, or a function that makes a new one."""
 
+_MANIFEST = ".ilsvrc-export"
+"""Lists the files of a copy, so that `--force` never removes any others."""
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 
 
@@ -46,6 +48,7 @@ class FileTree:
 
     def __init__(self, found_at: Entry | None, *, is_whole: bool) -> None:
         self._found_at = found_at
+        self.has_all_splits = is_whole
         self.is_whole = is_whole and not (found_at and found_at.is_file)
         """Whether the copy has everything in the dataset's folder, and not just some splits."""
         self.bases: list[Entry] = []
@@ -82,6 +85,19 @@ class FileTree:
         path = self.path_of(file) or otherwise
         self.files.setdefault(path, file)
         return path
+
+    def keep_image(self, dataset: Dataset, image: int, file: Entry) -> None:
+        """Take over an image whose path an annotation gives, and put it there if possible."""
+        written = dataset.images.names[image].replace("\\", "/")
+        *folders, name = written.removeprefix("./").split("/")
+        is_usable = name == file.name and all(safe_name(each) == each for each in folders)
+        otherwise = f"{safe_name(dataset.split)}/{image_path(dataset, image, file)}"
+        self.keep(file, "/".join([*folders, name]) if folders and is_usable else otherwise)
+        if folders and not is_usable and self.path_of(file) is None:
+            self.notes.append(
+                f"The annotations keep their paths to images outside the dataset. The copy has "
+                f"those images in {safe_name(dataset.split)}, so correct the paths first."
+            )
 
     def keep_folder(self, folder: Entry, above: frozenset[str] = frozenset()) -> None:
         """Take over all visible files in and below a folder. `above` guards against loops."""
@@ -122,11 +138,15 @@ class FileTree:
             return
         if not folder.is_dir():
             raise InspectorError(f"{folder} is a file. Give the name of a new folder.")
-        planned = {path.partition("/")[0] for path in (*self.files, *self.empty_folders)}
-        present = [each.name for each in folder.iterdir()]
-        if others := sorted(set(present) - planned):
+        present = {e.relative_to(folder).as_posix() for e in folder.rglob("*") if not e.is_dir()}
+        manifest = folder / _MANIFEST
+        written = (
+            manifest.read_bytes().decode(errors="surrogateescape") if manifest.is_file() else ""
+        )
+        others = present - {_MANIFEST, *written.split("\n")}
+        if foreign := sorted(each for each in others if not each.endswith(".cache")):
             raise InspectorError(
-                f"{folder} holds {listed(others, most=3)}, which a copy would not. It is not "
+                f"{folder} holds {listed(foreign, most=3)}, which no export wrote, so it is not "
                 "replaced. Give the name of a new folder."
             )
         inside = f"{Path(os.path.realpath(folder)).as_posix()}/"
@@ -152,6 +172,7 @@ class FileTree:
             for done, path in enumerate(paths):
                 report(f"Writing {len(paths):,} files", done / len(paths))
                 linked += _write(self.files[path], _inside(draft, path))
+            _write(lines_content(paths), draft / _MANIFEST)
         return linked
 
 

@@ -35,7 +35,10 @@ def patch(revisions: Sequence[Revision[FolderDataset]], tree: FileTree) -> None:
             revision, [e if e in present or not tree.is_whole else "" for e in folders], tree
         )
         if renamed:
-            tree.notes.append(f"Where its name is taken, an image is renamed: {listed(renamed)}.")
+            tree.notes.append(
+                f"Where its name is taken, an image is renamed: {listed(renamed)}. Earlier "
+                "predictions have its old name, so make them again."
+            )
         if moving:
             _list_old_order(dataset.split, list(paths.values()), root, tree)
 
@@ -72,6 +75,8 @@ def convert(revisions: Sequence[Revision[Dataset]], tree: FileTree) -> None:
         folders = [f"{safe_name(revision.dataset.split)}/{name}" for name in names]
         tree.files |= {f"{folders[labels[e.image]]}/{e.name}": e.file for e in images if e.file}
         _keep_classes(revision, folders, tree)
+    if all(map(str.isdecimal, names)) and names != list(first.classes.names):
+        tree.notes.append("The folders are named by the classes' numbers, so their names are lost.")
     order = {name: number for number, name in enumerate(sorted(names))}
     if not all(map(str.isdecimal, names)):
         tree.notes += renumbered(first, [order[name] for name in names])

@@ -1,87 +1,32 @@
 """Plans a corrected copy of a dataset, previews it and saves it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ilsvrc_core.analysis.table import Column, Table
-from ilsvrc_core.datasets import kinds
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.exports.datasets import coco, devkit, folders, tables, voc, yolo
 from ilsvrc_core.exports.datasets.file_tree import FileTree
+from ilsvrc_core.exports.datasets.formats import (
+    OF_LABELS,
+    ExportFormat,
+    format_for,
+    splits_to_convert,
+)
 from ilsvrc_core.exports.datasets.revision import Revision
 from ilsvrc_core.exports.datasets.splits import Splits
-from ilsvrc_core.formats.class_folders import FolderDataset
-from ilsvrc_core.formats.coco.dataset import CocoDataset
-from ilsvrc_core.formats.ilsvrc.devkit import IlsvrcDataset
-from ilsvrc_core.formats.label_tables.dataset import TableDataset
-from ilsvrc_core.formats.voc import VocDataset
-from ilsvrc_core.formats.yolo.dataset import YoloDataset
 from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.errors import AmbiguousError, InspectorError
+from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.output import check_outside, check_target
 from ilsvrc_core.support.wording import counted, listed, when
 from ilsvrc_core.tasks.base import Correctable
 from ilsvrc_core.workflows.corrections import Corrections, edit_of
 from ilsvrc_core.workflows.review import Note, Notebook, describe_correction
-
-_Planner = Callable[[Sequence[Revision[Any]], FileTree], None]
-_OF_BOXES = kinds.DETECTION_IMAGES, kinds.VIDEO_FRAMES, kinds.COCO_IMAGES, kinds.LOCAL_BOXES
-_OF_LABELS = (kinds.LABELLED_IMAGES,)
-
-
-class ExportFormat(NamedTuple):
-    """A format in which a dataset can be written."""
-
-    name: str
-    """The value of `--to`, or "" if no other format converts to it."""
-    title: str
-    stored_as: type[Dataset]
-    patch: _Planner
-    convert: _Planner | None = None
-    takes: Sequence[kinds.Kind] = ()
-    """The kinds of dataset that convert to it."""
-    suffixes: tuple[str, ...] = ()
-    """The suffixes of its annotation file, if that is of use without the other files."""
-
-    def is_own(self, dataset: Dataset) -> bool:
-        """Return whether a dataset has files in this format."""
-        is_of_predictions = isinstance(dataset, TableDataset) and dataset.rows.file is None
-        return isinstance(dataset, self.stored_as) and not is_of_predictions
-
-
-_FORMATS = (
-    ExportFormat(
-        "coco", "COCO", CocoDataset, coco.patch, coco.convert, _OF_BOXES, (".json", ".gz")
-    ),
-    ExportFormat("yolo", "YOLO", YoloDataset, yolo.patch, yolo.convert, _OF_BOXES),
-    ExportFormat("voc", "Pascal VOC", VocDataset, voc.patch, voc.convert, _OF_BOXES),
-    ExportFormat(
-        "csv",
-        "Label table",
-        TableDataset,
-        tables.patch,
-        tables.convert,
-        _OF_LABELS,
-        (".csv", ".tsv", ".parquet"),
-    ),
-    ExportFormat(
-        "folders", "Class folders", FolderDataset, folders.patch, folders.convert, _OF_LABELS
-    ),
-    ExportFormat("", "ILSVRC devkit", IlsvrcDataset, devkit.patch),
-)
-
-
-def export_formats(dataset: Dataset, *, is_selection: bool = False) -> list[ExportFormat]:
-    """Return the formats in which a dataset can be written, with its own first."""
-    # A devkit's lists and blacklists refer to all its images.
-    own = [e for e in _FORMATS if e.is_own(dataset) and (e.convert or not is_selection)]
-    return [*own, *(each for each in _FORMATS if dataset.kind in each.takes and each not in own)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +56,9 @@ class DatasetExport:
         included = f"The dataset has {counted(self.included, 'other correction')} already."
         return [
             f"{self.format.title}, {splits}: {files}, with {images}.",
-            f"{counted(self.changes.total(), 'correction')}{when(changes, f': {changes}')}.",
+            f"{counted(self.changes.total(), 'correction')}: {changes}."
+            if changes
+            else "No correction applies to these images.",
             *when(self.included, [included]),
             *dict.fromkeys(self.tree.notes),
         ]
@@ -176,9 +123,9 @@ def plan_export(
     `to` names the format. The default is the dataset's own.
     """
     datasets, kept, is_whole = splits
-    chosen = _format_for(datasets, to, dataset_root.title, is_selection=kept is not None)
+    chosen = format_for(datasets, to, dataset_root.title, is_selection=kept is not None)
     is_own = chosen.is_own(datasets[0])
-    datasets = datasets if is_own else _to_convert(datasets, chosen, dataset_root)
+    datasets = datasets if is_own else splits_to_convert(datasets, chosen, dataset_root)
     revisions, changes = [], dict[str, str]()
     stale: dict[str, list[str]] = {}
     included, unassigned = set[str](), set[str]()
@@ -221,40 +168,8 @@ def plan_export(
     )
 
 
-def _format_for(
-    datasets: Sequence[Dataset], to: str, title: str, *, is_selection: bool
-) -> ExportFormat:
-    offers = (e for each in datasets for e in export_formats(each, is_selection=is_selection))
-    if not (formats := list(dict.fromkeys(offers))):
-        raise InspectorError(f"Only labels and boxes can be exported, and this is a {title}.")
-    names = listed([f"--to {each.name}" for each in formats if each.name], "or")
-    if not to and not (formats[0].is_own(datasets[0]) or is_selection):
-        raise InspectorError(f"This {title} cannot be written in its own format. Use {names}.")
-    if chosen := next((each for each in formats if not to or each.name == to), None):
-        return chosen
-    what = "labels" if datasets[0].kind in _OF_LABELS else "boxes"
-    raise InspectorError(f"This dataset has {what}, which --to {to} cannot hold. Use {names}.")
-
-
-def _to_convert(
-    datasets: Sequence[Dataset], chosen: ExportFormat, dataset_root: DatasetRoot
-) -> list[Dataset]:
-    """Return the splits that have ground truth for a format. Each needs a name of its own."""
-    datasets = [each for each in datasets if each.kind in chosen.takes and each.has_public_gt]
-    if not datasets:
-        raise InspectorError("The dataset has no ground truth to convert.")
-    if len({each.kind for each in datasets}) > 1:
-        raise AmbiguousError("The devkit has images and videos.", "task", ("det", "vid"))
-    if len({each.split for each in datasets}) < len(datasets) or any(
-        each.classes.keys != datasets[0].classes.keys for each in datasets
-    ):
-        names = tuple(each.name for each in dataset_root.versions)
-        raise AmbiguousError("These annotations cannot be converted together.", "truth", names)
-    return datasets
-
-
 def _correctable(dataset: Dataset) -> Correctable:
-    if dataset.kind not in _OF_LABELS:
+    if dataset.kind not in OF_LABELS:
         return Correctable.BOXES
     with suppress(InspectorError):
         dataset.load(GT_BOXES)

@@ -75,10 +75,15 @@ def _patched_parquet(
         whole = open_parquet(pa.BufferReader(file.read())).read_all()
         for column in {column for _, column in cells}:
             at = whole.column_names.index(table.names[column])
-            field, before = whole.field(at), whole.column(at).to_pylist()
+            field, own = whole.field(at), {row: e for (row, of), e in cells.items() if of == column}
+            like = [own[row].like_row if row in own else row for row in range(len(whole))]
+            if None not in like:
+                whole = whole.set_column(at, field, whole.column(at).take(like))
+                continue
+            before = whole.column(at).to_pylist()
             is_categorical = pa.types.is_dictionary(field.type)
             plain, after = field.type.value_type if is_categorical else field.type, before.copy()
-            for (row, _), new in (each for each in cells.items() if each[0][1] == column):
+            for row, new in own.items():
                 is_new = new.like_row is None
                 after[row] = (
                     pa.scalar(new.text).cast(plain).as_py() if is_new else before[new.like_row]

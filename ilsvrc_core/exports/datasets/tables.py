@@ -7,7 +7,7 @@ from functools import partial
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
 from ilsvrc_core.exports.datasets.converting import add_images, named_images, renumbered
-from ilsvrc_core.exports.datasets.file_tree import FileTree, image_path, safe_name, text_content
+from ilsvrc_core.exports.datasets.file_tree import FileTree, safe_name, text_content
 from ilsvrc_core.exports.datasets.revision import Revision
 from ilsvrc_core.exports.datasets.table_cells import NewCell, patched_table
 from ilsvrc_core.exports.tables import csv_field, csv_line
@@ -26,12 +26,14 @@ def patch(revisions: Sequence[Revision[TableDataset]], tree: FileTree) -> None:
         assert dataset.rows.file is not None
         by_file[dataset.rows.file].append(revision)
         for image, file in revision.image_files():
-            tree.keep(file, f"{safe_name(dataset.split)}/{image_path(dataset, image, file)}")
+            tree.keep_image(dataset, image, file)
     remaining: set[str] = set()
     for file, splits in by_file.items():
         rows = splits[0].dataset.rows
         new_keys = {row: key for each in splits for row, key in _new_keys(each)}
-        kept = None if splits[0].kept is None else set(_rows_of(splits[0], splits[0].images))
+        kept: set[int] | None = {row for each in splits for row in _rows_of(each, each.images)}
+        if tree.has_all_splits or len(kept or ()) == len(rows.images):
+            kept = None
         path = tree.keep(file, file.name)
         tree.annotation_files[path] = bool(new_keys) or kept is not None
         if tree.annotation_files[path]:

@@ -44,6 +44,11 @@ def patch(revisions: Sequence[Revision[YoloDataset]], tree: FileTree) -> None:
     for revision in revisions:
         images = _keep_split(revision, tree)
         paths[revision.dataset.split] = _paths_of_split(revision.dataset, images, tree)
+    for split, written in settings.splits.items():
+        # A split that is left out must not lead back to the source.
+        same = (paths[each] for each in list(paths) if settings.splits[each] == written)
+        if split not in paths and not tree.has_all_splits:
+            paths[split] = next(same, [f"images/{split}"])
     keep_settings(settings, paths, tree)
     tree.notes += _about_shapes(revisions)
 
@@ -119,8 +124,18 @@ def convert(revisions: Sequence[Revision[Dataset]], tree: FileTree) -> None:
     """Plan images/SPLIT, labels/SPLIT and data.yaml."""
     by_split = {each.dataset.split: each for each in revisions if each.dataset.split in _SPLITS}
     for revision in (each for each in revisions if each.dataset.split not in _SPLITS):
-        if by_split.setdefault("val", revision) is not revision:
-            tree.notes.append(f"YOLO has no split {revision.dataset.split}, so it is left out.")
+        own = revision.dataset.split
+        split = "train" if own.startswith("train") else "val"
+        fate = (
+            f"becomes {split}"
+            if by_split.setdefault(split, revision) is revision
+            else "is left out"
+        )
+        tree.notes.append(f"YOLO has no split {own}, so it {fate}.")
+    for split in (each for each in ("train", "val") if each not in by_split):
+        tree.notes.append(
+            f"The copy has no {split} split. Set its path in data.yaml before you train."
+        )
     counts = [_convert_split(revision, split, tree) for split, revision in by_split.items()]
     dataset = revisions[0].dataset
     names = [json.dumps(name, ensure_ascii=False) for name in dataset.classes.names]

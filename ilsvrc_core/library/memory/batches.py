@@ -87,11 +87,15 @@ class Batches:
 
     def opened(self, options: Mapping[str, Any]) -> tuple[DatasetRoot, list[Any], dict[str, Any]]:
         """Return the dataset, each run's predictions, and the keywords left for `evaluate`."""
+        for key in (each for each in self.kind.unused_keywords if options.get(each) is not None):
+            raise InspectorError(f"The keyword {key} does not apply to {self.kind.noun}.")
+        ignore: Any = options.get("ignore")
+        ignored = ignore.split(",") if isinstance(ignore, str) else np.ravel(ignore).tolist()
         data = as_data_paths(options.get("data", ()))
         about = About(
             [f"image_{at}" if name is None else name for at, name in enumerate(self.names)],
             class_names_in(options.get("classes")),
-            options.get("ignore"),
+            [str(each).strip() for each in ignored if each is not None],
             Sources([], list(map(open_entry, data))),
         )
         dataset, runs, task = self.kind.joined(self.gt, self.runs, about)

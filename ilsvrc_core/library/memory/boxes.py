@@ -10,13 +10,14 @@ import numpy as np
 from ilsvrc_core.data.run_lengths import RunLengths, encoded
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.in_memory import CocoInMemory
-from ilsvrc_core.library.memory.kind import About, AsGiven, Joined, MemoryKind
+from ilsvrc_core.library.memory.kind import ARGUMENT_ORDER, About, AsGiven, Joined, MemoryKind
 from ilsvrc_core.library.memory.labels import as_labels
 from ilsvrc_core.predictions.arrays import PlainArrays, no_detections
 from ilsvrc_core.predictions.cells import as_array
 from ilsvrc_core.support.arrays import Array, Floats, Ints
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import write_text
+from ilsvrc_core.support.wording import listed
 
 _MASK_TASK = "coco-mask"
 
@@ -48,7 +49,7 @@ class _Boxes(NamedTuple):
     """(objects, 4): left, top, right and bottom."""
     labels: Array
     values: dict[str, Floats]
-    """The scores of predictions, or the ground truth's `iscrowd` and `area`, NaN where unknown."""
+    """The scores of predictions, or the ground truth's optional fields, NaN where unknown."""
     masks: list[Any]
     image_ids: list[Any]
 
@@ -79,9 +80,12 @@ class BoxesInMemory(MemoryKind[_Boxes, _Boxes]):
     """Boxes are corners in pixels, and are scored by COCO's protocol."""
 
     noun = "boxes"
+    unused_keywords: Sequence[str] = ("ignore",)
 
     def read_gt(self, given: Any) -> tuple[_Boxes, int]:
-        return self._read("The ground truth", given, (), ("iscrowd", "area")), len(given)
+        return self._read("The ground truth", given, (), ("iscrowd", "difficult", "area")), len(
+            given
+        )
 
     def read_predictions(self, given: Any) -> tuple[_Boxes, int] | None:
         if not _has_mappings(given):
@@ -99,7 +103,8 @@ class BoxesInMemory(MemoryKind[_Boxes, _Boxes]):
         for at, image in enumerate(images):
             if not isinstance(image, Mapping) or any(key not in image for key in keys):
                 raise InspectorError(
-                    f"{what} needs {', '.join(keys)} for each image. See image {at}."
+                    f"{what} must have {listed(keys)} for each image, and image {at} has not. "
+                    f"{ARGUMENT_ORDER}"
                 )
             labels.append(as_array("labels", image["labels"]).ravel())
             count = len(labels[-1])
@@ -202,7 +207,8 @@ def _annotations(objects: _Boxes, image_ids: Sequence[int], id_of: Mapping[Any, 
         masks = RunLengths.of(objects.masks)
         boxes, area = masks.tight_boxes(), masks.area
     area = np.where(np.isnan(objects.values["area"]), area, objects.values["area"])
-    columns = objects.labels, boxes, area, (objects.values["iscrowd"] > 0).astype(int)
+    is_optional = (objects.values["iscrowd"] > 0) | (objects.values["difficult"] > 0)
+    columns = objects.labels, boxes, area, is_optional.astype(int)
     rows = enumerate(zip(image_ids, *(each.tolist() for each in columns), strict=True), 1)
     annotations = [
         {
@@ -240,6 +246,7 @@ class CocoDictionary(BoxesInMemory):
     """What `json.load` gives for an annotation file, or pycocotools' `COCO`. It has no batches."""
 
     noun = "a COCO dictionary"
+    unused_keywords = "ignore", "classes", "names"
 
     def read_gt(self, given: Any) -> tuple[Any, int]:
         document = json.loads(as_json(getattr(given, "dataset", given)))

@@ -12,6 +12,8 @@ from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.predictions.cells import as_array
 from ilsvrc_core.support.errors import InspectorError
 
+ARGUMENT_ORDER = "`evaluate` takes the ground truth first, and `update` the predictions."
+
 GroundTruth = TypeVar("GroundTruth")
 Predicted = TypeVar("Predicted")
 
@@ -22,7 +24,8 @@ class About(NamedTuple):
     names: Sequence[str]
     """Each image's name or path."""
     class_names: Mapping[int, str]
-    ignore: int | str | None
+    ignored: Sequence[str]
+    """The values or class names that are not scored."""
     sources: Sources
 
 
@@ -44,6 +47,8 @@ class MemoryKind(ABC, Generic[GroundTruth, Predicted]):
     """Reads and joins one kind of batches. `task` is the one that the user asked for, if any."""
 
     noun: str
+    unused_keywords: Sequence[str] = ()
+    """The keywords of `evaluate` that mean nothing for this kind, and so are refused."""
 
     def __init__(self, task: str | None) -> None:
         self.task = task

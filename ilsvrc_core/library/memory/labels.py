@@ -17,7 +17,7 @@ from ilsvrc_core.files.npy import is_numpy, open_numpy, row_blocks
 from ilsvrc_core.formats.in_memory import DatasetInMemory, images_from_zero
 from ilsvrc_core.formats.label_tables.labels import Labels
 from ilsvrc_core.formats.label_tables.predictions import classes_of_run
-from ilsvrc_core.library.memory.kind import About, AsGiven, Joined, MemoryKind
+from ilsvrc_core.library.memory.kind import ARGUMENT_ORDER, About, AsGiven, Joined, MemoryKind
 from ilsvrc_core.metrics.top_scores import TopScores, top_scores
 from ilsvrc_core.predictions.arrays import PlainArrays
 from ilsvrc_core.predictions.cells import as_array
@@ -25,6 +25,7 @@ from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.wording import counted
 
 
 class _Ranked(NamedTuple):
@@ -43,12 +44,15 @@ def as_labels(what: str, given: Array) -> Array:
     if given.dtype.kind in "OUS":
         items = given.ravel().tolist()
         if all(isinstance(each, str | bytes) for each in items):
-            return given.astype(str)
+            texts = [e.decode(errors="replace") if isinstance(e, bytes) else e for e in items]
+            return np.array(texts, str).reshape(given.shape)
         given = (
             as_array(what, items).reshape(given.shape) if all(map(np.isscalar, items)) else given
         )
     if given.dtype.kind not in "biuf" or (given.dtype.kind == "f" and (given % 1 != 0).any()):
-        raise InspectorError(f"{what} must be whole numbers or names, and none may be missing.")
+        raise InspectorError(
+            f"{what} must be whole numbers or names, and none may be missing. {ARGUMENT_ORDER}"
+        )
     return given.astype(np.int64)
 
 
@@ -81,6 +85,8 @@ class LabelsInMemory(MemoryKind[Array, _Predicted]):
                 "labels, (images, k) labels or (images, classes) scores."
             )
         array = array.reshape(len(array), max(array.shape[1:], default=1))
+        if _are_whole_scores(array):
+            array = array.astype(np.float32)
         if array.dtype.kind != "f":
             return as_labels("The predicted labels", array), len(array)
         if array.shape[1] == 1:
@@ -95,7 +101,8 @@ class LabelsInMemory(MemoryKind[Array, _Predicted]):
         if len({each.dtype.kind for each in gt}) > 1:
             raise InspectorError("Some ground-truth labels are names, and others are numbers.")
         labels = np.concatenate(gt)
-        is_scored = _is_labelled(labels, about.ignore)
+        ids_named = (str(id_) for id_, name in about.class_names.items() if name in about.ignored)
+        is_scored = _is_labelled(labels, [*about.ignored, *ids_named])
         if not is_scored.any():
             raise InspectorError("No image has a ground-truth label that is not ignored.")
         whole = [run if isinstance(run, AsGiven) else _joined_run(run) for run in runs]
@@ -110,10 +117,14 @@ class LabelsInMemory(MemoryKind[Array, _Predicted]):
         position = {key: at for at, key in enumerate(keys)}
         parts = {GT_LABELS: np.array([position[e] for e in labels[rows].tolist()], np.int32)}
         dataset = DatasetInMemory(LABELLED_IMAGES, images, classes, about.sources, parts)
+        # With its suffix, a name such as 01.jpg is not mistaken for a number.
+        written = [
+            n if images.position_of(n) == at else image_keys[at] for at, n in enumerate(names)
+        ]
         given = [
             run.predictions
             if isinstance(run, AsGiven)
-            else PlainArrays(images=image_keys, **_by_name(run, rows, keys, classes))
+            else PlainArrays(images=written, **_by_name(run, rows, keys, classes))
             for run in whole
         ]
         return Joined(dataset, given, "cls")
@@ -128,12 +139,24 @@ class LabelsInMemory(MemoryKind[Array, _Predicted]):
         return [str(folder / "labels.csv"), "--split=val"]
 
 
-def _is_labelled(labels: Array, ignore: int | str | None) -> Array:
+def _are_whole_scores(array: Array) -> bool:
+    """Whether (images, k) integers are one-hot or rounded scores. A ranking repeats no class."""
+    if array.shape[1] < 2 or array.dtype.kind not in "biu" or array.min(initial=0) < 0:
+        return False
+    if array.dtype != bool and array.shape[1] == 2 and (array.sum(axis=1) == 1).all():
+        raise InspectorError(
+            "Predictions such as [0, 1] may be one-hot scores or a ranking of two classes. Give "
+            "scores as floats, or one label for each image."
+        )
+    return array.dtype == bool or bool((np.diff(np.sort(array), axis=1) == 0).any())
+
+
+def _is_labelled(labels: Array, ignored: Sequence[str]) -> Array:
     """A negative label marks an image without one, unless the two classes are -1 and 1."""
-    if labels.dtype.kind == "U":
-        return np.asarray(labels != str(ignore)) | (ignore is None)
-    is_labelled = (labels >= 0) | (set(np.unique(labels).tolist()) == {-1, 1})
-    return is_labelled & (labels.astype(str) != str(ignore)) if ignore is not None else is_labelled
+    is_kept = ~np.isin(labels.astype(str), ignored) if ignored else np.ones(len(labels), bool)
+    if labels.dtype.kind == "U" or set(np.unique(labels).tolist()) == {-1, 1}:
+        return is_kept
+    return is_kept & (labels >= 0)
 
 
 def _joined_run(parts: list[_Predicted]) -> _Predicted:
@@ -201,6 +224,11 @@ def _by_name(run: _Predicted, rows: Array, keys: Sequence[Any], classes: Classes
     """Return the rows of a run as named arrays, with class ids in place of columns and names."""
     if isinstance(run, _Ranked):
         top = run.top
+        if len(broken := rows[np.isnan(top.lowest[rows]) | ~np.isfinite(top.highest[rows])]):
+            raise InspectorError(
+                f"The scores of {counted(len(broken), 'image')} have NaN or infinity. The first is "
+                f"image {broken[0]}."
+            )
         # In a file, equal scores for all classes are a placeholder. Here they are a tie.
         is_tie = (top.lowest == top.highest) & np.isfinite(top.lowest)
         scores = np.where(is_tie[:, None], 1 / run.class_count, top.probabilities)

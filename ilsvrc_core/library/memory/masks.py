@@ -1,7 +1,7 @@
 """Segmentation masks, and a model's masks or its scores for each pixel."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.kinds import LOCAL_MASKS
 from ilsvrc_core.datasets.parts import GT_MASKS, MASK_CODING
+from ilsvrc_core.exports.datasets.file_tree import safe_name
 from ilsvrc_core.files.masks import WHITE, MaskArrays, StoredPixels, as_mask_values
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.in_memory import DatasetInMemory, images_from_zero
@@ -61,9 +62,28 @@ def _values_in(masks: Sequence[Any], side: int) -> set[int]:
     return set(np.unique(np.concatenate(list(map(distinct, masks)))).tolist())
 
 
+def _own_copy(mask: Array) -> Array:
+    return mask.copy() if mask.dtype == np.uint8 else as_mask_values(mask)
+
+
+def _has_negative(mask: Any) -> bool:
+    """Whether a mask marks ignored pixels as PyTorch does. They become WHITE when it is read."""
+    if isinstance(mask, CountedMask):
+        return mask.gt_has_negative
+    return bool(mask.dtype.kind == "i" and mask.min() < 0)
+
+
+def save_masks(folder: Path, keys: Iterable[str], contents: Iterable[bytes]) -> None:
+    """Write PNG files into a folder. A key, which is the user's, never leads out of it."""
+    for key, content in zip(keys, contents, strict=True):
+        path = folder.joinpath(*map(safe_name, f"{key}.png".split("/")))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
 def _compact(batches: Sequence[_Masks]) -> _Masks:
     masks = [mask for each in batches for mask in each]
-    return masks if isinstance(masks[0], CountedMask) else list(thread_map(as_mask_values, masks))
+    return masks if isinstance(masks[0], CountedMask) else list(thread_map(_own_copy, masks))
 
 
 class MasksInMemory(MemoryKind[_Masks, _Masks]):
@@ -89,7 +109,9 @@ class MasksInMemory(MemoryKind[_Masks, _Masks]):
                     f"A predicted mask has the shape {mask.shape}, but its ground truth has "
                     f"{expected.shape}. Resize the prediction first."
                 )
-            counted.append(CountedMask("", mask.shape[::-1], count_pairs(expected, mask)))
+            pairs = count_pairs(expected, mask)
+            has_negative = pairs[0][-1] >= WHITE and _has_negative(expected)
+            counted.append(CountedMask("", mask.shape[::-1], pairs, has_negative))
         return counted, counted
 
     def joined(
@@ -97,15 +119,17 @@ class MasksInMemory(MemoryKind[_Masks, _Masks]):
     ) -> Joined:
         masks, images = _compact(gt), images_from_zero(about.names)
         whole = [run if isinstance(run, AsGiven) else _compact(run) for run in runs]
-        values = _values_in(masks, 0)
+        values, ignored = _values_in(masks, 0), list(about.ignored)
+        if WHITE in values and any(_has_negative(mask) for each in gt for mask in each):
+            ignored.append(str(WHITE))
         # Where white is the foreground, a predicted 1 is no class of its own.
-        if WHITE not in values or values - {0, WHITE} or about.ignore is not None:
+        if WHITE not in values or values - {0, WHITE} or ignored:
             predicted = (_values_in(each, 1) for each in whole if not isinstance(each, AsGiven))
             values |= set().union(*predicted) - {WHITE}
         listed = [ListedClass(name, id_) for id_, name in sorted(about.class_names.items())]
         coding = coding_of(
             Declared(listed),
-            None if about.ignore is None else str(about.ignore),
+            ",".join(ignored),
             lambda: Survey(sorted(values), [], has_one_beside_white=True),
         )
         folder = Entry(MaskArrays(masks), "")
@@ -117,11 +141,8 @@ class MasksInMemory(MemoryKind[_Masks, _Masks]):
 
     def save(self, dataset: Dataset, folder: Path) -> list[str]:
         files, coding = dataset.load(GT_MASKS), dataset.load(MASK_CODING)
-        for image, key in enumerate(dataset.images.keys):
-            file, path = files.file(image), folder / "masks" / f"{key}.png"
-            assert file is not None
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(file.read())
+        ((store, names),) = files.folders
+        save_masks(folder / "masks", dataset.images.keys, ((store / e).read() for e in names))
         pairs = zip(coding.classes.ids.tolist(), coding.classes.names, strict=True)
         write_text(folder / "classes.txt", "".join(f"{id_} {name}\n" for id_, name in pairs))
         ignored = [each for each in coding.ignored if not (coding.is_binary and each == WHITE)]
