@@ -24,14 +24,23 @@ class Runs(NamedTuple):
     is_valid: Flags
     """(masks,): whether each mask's string is a valid encoding of numbers."""
 
-    def totals(self) -> tuple[Ints, Ints]:
-        """Return the (masks,) counts of background pixels and of foreground pixels."""
-        totals = np.zeros((2, len(self.is_valid)), np.int64)
+    def totals(self, values: Array) -> tuple[Array, Array]:
+        """Sum the (runs,) `values` over each mask's background runs, and over its foreground."""
+        totals = np.zeros((2, len(self.is_valid)), np.result_type(values, np.int64))
         for parity, total in enumerate(totals):
             filled, starts = _every_other(self.bounds, parity)
-            total[filled] = np.add.reduceat(self.lengths[parity::2].astype(np.int64), starts)
+            total[filled] = np.add.reduceat(
+                values[parity::2].astype(total.dtype, copy=False), starts
+            )
         background, foreground = np.where(self.bounds[:-1] % 2 == 1, totals[::-1], totals)
         return background, foreground
+
+    def margins(self) -> tuple[Ints, Ints]:
+        """Return the (masks,) lengths of the background runs at the start and at the end."""
+        ends_in_background = np.diff(self.bounds) % 2 == 1
+        return self.lengths[self.bounds[:-1]], self.lengths[
+            self.bounds[1:] - 1
+        ] * ends_in_background
 
 
 def decoded(text: Array, bounds: Ints) -> Runs:
@@ -39,13 +48,16 @@ def decoded(text: Array, bounds: Ints) -> Runs:
     numbers, first, is_valid = _numbers(text, bounds)
     leading = numbers[first[:-1]]
     numbers[first[:-1]] = 0
-    # Even and odd runs are each a cumulative sum of differences, which restarts with each mask.
-    for parity in (0, 1):
-        differences, (_, starts) = numbers[parity::2].copy(), _every_other(first, parity)
-        differences[starts[1:]] -= np.add.reduceat(differences, starts, dtype=np.int32)[:-1]
-        numbers[parity::2] = np.cumsum(differences, dtype=np.int32)
+    # Even and odd runs are each a cumulative sum of differences. Read as one int64, an even and an
+    # odd number are summed at once, after a negative lower half has borrowed from the upper one.
+    both = numbers.view(np.int64)
+    both -= (both & 1 << 31) << 1
+    # The sums restart with each mask.
+    _, starts = _every_other(first, 0)
+    both[starts[1:]] -= np.add.reduceat(both, starts)[:-1]
+    np.cumsum(both, out=both)
     numbers[first[:-1]] = leading
-    return Runs(numbers.view(np.uint32), first, is_valid)
+    return Runs(numbers[: first[-1]].view(np.uint32), first, is_valid)
 
 
 def _every_other(bounds: Ints, parity: int) -> tuple[Ints, Ints]:
@@ -56,29 +68,35 @@ def _every_other(bounds: Ints, parity: int) -> tuple[Ints, Ints]:
 
 
 def _numbers(text: Array, bounds: Ints) -> tuple[Ints, Ints, Flags]:
-    """Return the encoded numbers, their (masks + 1,) offsets and (masks,) validity flags."""
+    """Return the encoded numbers, their (masks + 1,) offsets and (masks,) validity flags.
+
+    The numbers are int32, and are padded to an even count.
+    """
     code, last = text - np.uint8(_FIRST_CHARACTER), bounds[1:] - 1
     continues = code >= _CONTINUES
     is_valid = ~continues[last] & (np.maximum.reduceat(code, bounds[:-1]) < 2 * _CONTINUES)
     # End a number at the end of each mask, so that damage cannot spread into the next mask.
     continues[last] = False
     group = (code & 31).view(np.int8)
-    # The last group has the highest bits, with the sign.
+    # Each number is put together at its last group, which has the highest bits and the sign.
     value = ((group ^ 16) - 16).astype(np.int16)
-    # Nearly all numbers have one or two groups. Arithmetic on every character is quicker for
+    # Nearly all numbers have up to three groups. Arithmetic on every character is quicker for
     # those than picking them out would be.
-    is_second = continues[:-1].view(np.int8)
-    value[1:] *= is_second * 31 + 1
-    value[1:] += is_second * group[:-1]
-    ends = np.flatnonzero(~continues)
-    numbers = value.take(ends).astype(np.int32)
+    goes_back = ~continues
+    for back in (1, 2):
+        goes_back = goes_back[1:] & continues[:-back]
+        value[back:] *= goes_back.view(np.int8) * 31 + 1
+        value[back:] += goes_back.view(np.int8) * group[:-back]
 
-    # Add the remaining groups of longer numbers, from the third last back to the first.
-    at = np.flatnonzero(continues[:-2] & continues[1:-1] & ~continues[2:])
-    number = np.searchsorted(ends, at)
-    for _ in range(_LONGEST_NUMBER - 2):
-        numbers[number] = numbers[number] * 32 + group[at]
-        goes_on = continues[at - 1]
-        at, number = at[goes_on] - 1, number[goes_on]
-    is_valid[np.searchsorted(bounds, at, "right") - 1] = False
+    wide = value.astype(np.int32)
+    long = np.flatnonzero(goes_back[1:] & continues[:-3]) + 3
+    for back in range(3, _LONGEST_NUMBER):
+        wide[long] = wide[long] * 32 + group[long - back]
+        long = long[continues[long - back - 1]]
+    is_valid[np.searchsorted(bounds, long, "right") - 1] = False
+
+    ends = np.flatnonzero(~continues)
+    numbers = np.empty(len(ends) + len(ends) % 2, np.int32)
+    numbers[-1] = 0
+    wide.take(ends, out=numbers[: len(ends)], mode="wrap")
     return numbers, np.searchsorted(ends, bounds), is_valid

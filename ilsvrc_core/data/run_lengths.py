@@ -26,7 +26,7 @@ CHARACTERS_AT_ONCE = 1 << 20
 _FARTHEST_POINT = 100_000
 
 
-class Spans(NamedTuple):
+class _Spans(NamedTuple):
     """The foreground runs (spans) of several masks.
 
     Pixels are numbered in column-major order, and the numbering continues from mask to mask.
@@ -52,6 +52,9 @@ class RunLengths:
     width: Ints
     area: Ints
     """The area in pixels, or DAMAGED. Never pass a damaged mask to pycocotools: it would crash."""
+    margin_before: Ints
+    margin_after: Ints
+    """How many pixels at the start and at the end are surely background, in column-major order."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -59,9 +62,9 @@ class RunLengths:
     @classmethod
     def of_text(cls, text: Array, bounds: Ints, height: Ints, width: Ints) -> "RunLengths":
         """Build from concatenated RLE strings. `bounds` holds (masks + 1,) offsets from 0."""
-        area = _areas(text, bounds, height.astype(np.int64) * width)
+        area, *margins = _measured(text, bounds, height.astype(np.int64) * width)
         area[(height <= 0) | (width <= 0)] = DAMAGED
-        return cls(text, bounds[:-1], bounds[1:], height, width, area)
+        return cls(text, bounds[:-1], bounds[1:], height, width, area, *margins)
 
     @classmethod
     def of(cls, masks: Iterable[Rle]) -> "RunLengths":
@@ -72,27 +75,23 @@ class RunLengths:
         sizes = np.array([each["size"] for each in masks], np.int32).reshape(-1, 2)
         return cls.of_text(text, bounds, sizes[:, 0], sizes[:, 1])
 
+    def columns(self, text_before: int = 0) -> dict[str, Ints]:
+        """Return the (masks,) arrays by name, as they would be after `text_before` more bytes."""
+        columns = {name: each for name, each in vars(self).items() if name != "text"}
+        if text_before:
+            columns |= {e: columns[e].astype(np.int64) + text_before for e in ("start", "end")}
+        return columns
+
     def take(self, which: Any) -> "RunLengths":
         """Return the masks selected by any NumPy index."""
-        columns = self.start, self.end, self.height, self.width, self.area
-        return RunLengths(self.text, *(column[which] for column in columns))
+        return RunLengths(self.text, **{name: e[which] for name, e in self.columns().items()})
 
     def replaced(self, rows: Ints, masks: "RunLengths") -> "RunLengths":
         """Return a copy in which the masks in `rows` are replaced by `masks`."""
-
-        def merged(current: Ints, replacement: Ints) -> Ints:
-            column = current.copy()
-            column[rows] = replacement
-            return column
-
-        return RunLengths(
-            np.append(self.text, masks.text),
-            merged(self.start, masks.start + len(self.text)),
-            merged(self.end, masks.end + len(self.text)),
-            merged(self.height, masks.height),
-            merged(self.width, masks.width),
-            merged(self.area, masks.area),
-        )
+        columns = {name: each.copy() for name, each in self.columns().items()}
+        for name, replacement in masks.columns(len(self.text)).items():
+            columns[name][rows] = replacement
+        return RunLengths(np.append(self.text, masks.text), **columns)
 
     def rles(self, rows: Any = slice(None)) -> list[Rle]:
         """Return the masks in `rows` as pycocotools RLE dictionaries."""
@@ -105,23 +104,12 @@ class RunLengths:
     def pixels(self, row: int) -> Flags:
         """Decode one mask into a (height, width) boolean array."""
         # pycocotools' own decoder makes NumPy 2 warn, and a library must not silence that.
-        lengths = self._runs(np.array([row])).lengths
+        lengths = self.runs(np.array([row])).lengths
         flags = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
         return flags.reshape(self.width[row], self.height[row]).T
 
-    def spans(self, rows: Ints) -> Spans:
-        """Return the foreground spans of the masks in `rows`, which must not be damaged."""
-        lengths, bounds, _ = self._runs(rows)
-        ends = np.cumsum(lengths.astype(np.int64))
-        origin = np.append(0, ends[bounds[1:-1] - 1])
-        ends_in_background = np.diff(bounds) % 2 == 1
-        edges, bounds = _without(ends, bounds, bounds[1:][ends_in_background] - 1)
-        # Some encoders write runs of length zero.
-        if len(empty := 2 * np.flatnonzero(edges[::2] == edges[1::2])):
-            edges, bounds = _without(edges, bounds, np.union1d(empty, empty + 1))
-        return Spans(edges, bounds, origin)
-
-    def _runs(self, rows: Ints) -> Runs:
+    def runs(self, rows: Ints) -> Runs:
+        """Decode the masks in `rows`, which must not be damaged."""
         text, start, end = self.text.data, self.start[rows], self.end[rows]
         joined = b"".join(map(text.__getitem__, map(slice, start.tolist(), end.tolist())))
         return decoded(np.frombuffer(joined, np.uint8), np.append(0, np.cumsum(end - start)))
@@ -133,11 +121,22 @@ class RunLengths:
         def measure(part: slice) -> None:
             report("Computing the boxes of masks", part.start / len(valid))
             rows = valid[part]
-            boxes[rows] = _boxes_around(self.spans(rows), self.height[rows])
+            boxes[rows] = _boxes_around(_spans(self.runs(rows)), self.height[rows])
 
         sizes = self.end[valid] - self.start[valid]
         list(thread_map(measure, batches_by_size(sizes, CHARACTERS_AT_ONCE)))
         return boxes
+
+
+def _spans(runs: Runs) -> _Spans:
+    ends = np.cumsum(runs.lengths.astype(np.int64))
+    origin = np.append(0, ends[runs.bounds[1:-1] - 1])
+    ends_in_background = np.diff(runs.bounds) % 2 == 1
+    edges, bounds = _without(ends, runs.bounds, runs.bounds[1:][ends_in_background] - 1)
+    # Some encoders write runs of length zero.
+    if len(empty := 2 * np.flatnonzero(edges[::2] == edges[1::2])):
+        edges, bounds = _without(edges, bounds, np.union1d(empty, empty + 1))
+    return _Spans(edges, bounds, origin)
 
 
 def _without(edges: Ints, bounds: Ints, places: Ints) -> tuple[Ints, Ints]:
@@ -145,7 +144,7 @@ def _without(edges: Ints, bounds: Ints, places: Ints) -> tuple[Ints, Ints]:
     return np.delete(edges, places), bounds - np.searchsorted(places, bounds)
 
 
-def _boxes_around(spans: Spans, height: Ints) -> Ints:
+def _boxes_around(spans: _Spans, height: Ints) -> Ints:
     """Return (masks, 4) bounding boxes as x, y, w, h. Every mask must have a span."""
     first, counts = spans.bounds[:-1] // 2, np.diff(spans.bounds) // 2
     pixel = (spans.edges[::2] - np.repeat(spans.origin, counts)).astype(np.int32)
@@ -210,19 +209,19 @@ def _of_polygons(polygons: Any, height: int, width: int) -> Rle:
     return parts[0] if len(parts) == 1 else coco_mask.merge(parts)
 
 
-def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
-    """Return (masks,) areas in pixels, or DAMAGED. pycocotools does not validate RLE itself."""
-    area = np.full(len(pixel_counts), DAMAGED, np.int32)
+def _measured(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
+    """Return (3, masks): the area or DAMAGED, and both margins. pycocotools validates no RLE."""
+    measures = np.full((3, len(pixel_counts)), DAMAGED, np.int32)
     filled = np.flatnonzero(np.diff(bounds))
     for part in batches_by_size(np.diff(bounds)[filled], CHARACTERS_AT_ONCE):
         rows = filled[part]
         offsets = np.append(bounds[rows], bounds[rows[-1] + 1])
         runs = decoded(text[offsets[0] : offsets[-1]], offsets - offsets[0])
-        background, foreground = runs.totals()
+        background, foreground = runs.totals(runs.lengths)
         is_valid = runs.is_valid & (background + foreground == pixel_counts[rows])
         is_valid &= pixel_counts[rows] <= limits.PIXELS.most
-        area[rows[is_valid]] = foreground[is_valid]
-    return area
+        measures[:, rows] = np.where(is_valid, [foreground, *runs.margins()], DAMAGED)
+    return measures
 
 
 def masks_of_polygons(polygons: Sequence[Any], sizes: Ints) -> RunLengths:

@@ -66,6 +66,14 @@ def as_arrow(values: Array, null: Flags | None = None) -> Any:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def computed(function: str, *arrays: Any, as_type: Any = None) -> Any:
+    """Call one of Arrow's compute functions, such as "take", or "cast" with `as_type`."""
+    # Importing the public `pyarrow.compute` writes hundreds of wrappers, which takes 40 ms.
+    from pyarrow._compute import CastOptions, call_function
+
+    return call_function(function, arrays, as_type and CastOptions.safe(as_type))
+
+
 def texts_as_arrow(texts: Iterable[str]) -> Any:
     """Convert strings to an Arrow string array, without importing pandas."""
     encoded = [each.encode(errors="replace") for each in texts]

@@ -36,11 +36,13 @@ class JsonBatch(NamedTuple):
     def columns(self, record_type: Any) -> Any:
         """Parse the records into an Arrow struct array, or return None if any does not fit.
 
-        Keys that are not in `record_type` are ignored, and a missing key gives a null.
+        A single record also gives None, since Arrow's reader takes longer to import than `records`
+        to parse it. Keys that are not in `record_type` are ignored, and a missing key gives a null.
         """
         text = self.text.strip(b" \t\r\n")
-        gap = _BETWEEN_RECORDS.search(text)
-        if gap and (regular := columns_by_template(text, gap, record_type)) is not None:
+        if not (gap := _BETWEEN_RECORDS.search(text)):
+            return None
+        if (regular := columns_by_template(text, gap, record_type)) is not None:
             return regular
         import pyarrow.json
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ilsvrc_core.files.fields import as_arrow, as_numpy
+from ilsvrc_core.files.fields import as_arrow, as_numpy, computed
 from ilsvrc_core.support.arrays import Array, Flags, Ints
 
 _KEY_OR_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*"(?P<of_key>\s*:)?|-?\d[\d.eE+-]*')
@@ -108,7 +108,7 @@ class _Values:
         if not is_numeric or not all(type(e) is int and e in self._numbers for e in places):
             raise _IrregularError
         numbers = as_arrow(np.column_stack([self._numbers[each] for each in places]).ravel())
-        return numbers if numbers.type == wanted else numbers.cast(wanted)
+        return numbers if numbers.type == wanted else computed("cast", numbers, as_type=wanted)
 
 
 def _locate(text: bytes, template: _Template) -> tuple[Ints, Ints]:
@@ -139,7 +139,8 @@ def _numbers(text: Array, start: Ints, end: Ints) -> Array:
     tokens = pa.StringArray.from_buffers(
         edges.size - 1, *map(pa.py_buffer, (edges, text, is_valid_bitmap))
     )
-    return as_numpy(tokens.cast(pa.float64()), np.float64)[::2].reshape(start.T.shape).T
+    numbers = computed("cast", tokens, as_type=pa.float64())
+    return as_numpy(numbers, np.float64)[::2].reshape(start.T.shape).T
 
 
 def _require_json_numbers(text: Array, start: Ints, edges: Ints) -> None:
@@ -157,17 +158,22 @@ def _require_json_numbers(text: Array, start: Ints, edges: Ints) -> None:
 
 def _strings(text: Array, start: Ints, end: Ints) -> Any:
     """Extract strings as an Arrow array. Only printable ASCII and escaped backslashes may occur."""
-    edges = np.column_stack([start, end]).ravel()
-    is_inside = np.repeat(np.arange(len(edges)) % 2 == 1, np.diff(edges, prepend=0))
-    text = text[: len(is_inside)]
-    backslashes = np.flatnonzero((text == ord("\\")) & is_inside)
+    backslashes = np.flatnonzero(text == ord("\\"))
+    # Those in keys were compared with the template.
+    backslashes = backslashes[
+        np.searchsorted(start, backslashes, "right") > np.searchsorted(end, backslashes, "right")
+    ]
     # A pair cannot span two strings, because quotes lie between them.
-    if not np.array_equal(backslashes[::2] + 1, backslashes[1::2]):
+    escapes = backslashes[::2]
+    if not np.array_equal(escapes + 1, backslashes[1::2]):
         raise _IrregularError
-    is_inside[backslashes[::2]] = False
-    content = text[is_inside]
+    # Cut the text into pieces, of which every other one is kept. An escape is a piece that is not.
+    edges = np.sort(np.concatenate([start, end, backslashes], dtype=np.int32))
+    pieces = pa.StringArray.from_buffers(len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(text))
+    kept = computed("take", pieces, as_arrow(np.arange(0, len(edges), 2)))
+    offsets = np.append(0, np.cumsum(end - start) - np.searchsorted(escapes, end))
+    content = np.frombuffer(kept.buffers()[2], np.uint8, offsets[-1])
     if len(content) and (content.min() < 32 or content.max() > 127 or (content == ord('"')).any()):
         raise _IrregularError
-    offsets = np.append(0, np.cumsum(end - start) - np.searchsorted(backslashes, end) // 2)
     buffers = map(pa.py_buffer, (offsets.astype(np.int32), content))
     return pa.StringArray.from_buffers(len(start), *buffers)

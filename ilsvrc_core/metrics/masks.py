@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ilsvrc_core.data.run_lengths import CHARACTERS_AT_ONCE, RunLengths, Spans
+from ilsvrc_core.data.run_characters import Runs
+from ilsvrc_core.data.run_lengths import CHARACTERS_AT_ONCE, RunLengths
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, batches_by_size, starts_of
+from ilsvrc_core.support.arrays import Flags, Floats, Ints, batches_by_size
 
 
 def mask_overlap(
@@ -28,7 +29,7 @@ def mask_overlap(
             & (predicted.width[rows] == gt_masks.width[gt_rows])
         )
         pairs = pairs[iou(smaller[pairs], rows[pairs], gt_rows[pairs]) >= min_iou]
-        # Sort by image: its pairs share masks, which are then decoded only once.
+        # Sort by image: its pairs share ground-truth masks, which are then decoded only once.
         pairs = pairs[np.argsort(gt_image[gt_rows[pairs]], kind="stable")]
         characters = predicted.end[rows[pairs]] - predicted.start[rows[pairs]]
         overlaps = np.zeros(len(rows))
@@ -37,43 +38,46 @@ def mask_overlap(
         return overlaps
 
     def exact_iou(rows: Ints, gt_rows: Ints) -> Floats:
-        distinct, mask = np.unique(rows, return_inverse=True)
         distinct_gt, gt_mask = np.unique(gt_rows, return_inverse=True)
-        spans, gt_spans = predicted.spans(distinct), gt_masks.spans(distinct_gt)
-        gt = _Coverage(gt_spans)
-        # The shift aligns each predicted mask with its ground-truth mask.
-        shift = gt_spans.origin[gt_mask] - spans.origin[mask]
-        first, end = spans.bounds[mask], spans.bounds[mask + 1]
-
-        # The ground-truth pixels between a prediction's first and last pixel bound the
-        # intersection, which rules out most pairs.
-        extent = np.column_stack([spans.edges[first], spans.edges[end - 1]]) + shift[:, None]
-        at_most = gt.within(extent.ravel())
+        gt = _Coverage(gt_masks.runs(distinct_gt))
+        origin, end = gt.origins[gt_mask], gt.origins[gt_mask + 1]
+        # The ground-truth pixels between a prediction's margins bound the intersection, which
+        # rules out most pairs before the prediction is decoded.
+        at_most = gt.before(end - predicted.margin_after[rows])
+        at_most -= gt.before(origin + predicted.margin_before[rows])
         near = np.flatnonzero((at_most > 0) & (iou(at_most, rows, gt_rows) >= min_iou))
-
-        # Like `expand_ranges`, but without its array of owners, which would double the cost.
-        counts = (end - first)[near]
-        starts = starts_of(counts)
-        edges = spans.edges.take(np.repeat(first[near] - starts, counts) + np.arange(counts.sum()))
-        edges += np.repeat(shift[near], counts)
         shared = np.zeros(len(rows))
-        shared[near] = np.add.reduceat(gt.within(edges), starts // 2)
+        if len(near):
+            shared[near] = gt.shared_with(predicted.runs(rows[near]), gt_mask[near])
         return iou(shared, rows, gt_rows)
 
     return overlap
 
 
 class _Coverage:
-    """Counts the foreground pixels of some masks within arbitrary spans of pixels."""
+    """Counts the foreground pixels of some masks, with pixels numbered on from mask to mask."""
 
-    def __init__(self, spans: Spans) -> None:
-        self._edges = spans.edges.astype(np.float64)
-        covered = np.cumsum(spans.edges[1::2] - spans.edges[::2])
-        self._covered_before = np.zeros(len(self._edges))
-        self._covered_before[1::2], self._covered_before[2::2] = covered, covered[:-1]
+    def __init__(self, runs: Runs) -> None:
+        lengths = runs.lengths.astype(np.int64)
+        edges = np.append(0, np.cumsum(lengths))
+        self.origins = edges[runs.bounds]
+        """(masks + 1,): the number of each mask's first pixel."""
+        place_in_mask = np.arange(len(lengths)) - np.repeat(runs.bounds[:-1], np.diff(runs.bounds))
+        self._edges = edges.astype(np.float64)
+        self._covered = np.append(0.0, np.cumsum(lengths * (place_in_mask & 1)))
 
-    def within(self, edges: Ints) -> Floats:
-        """Count the foreground pixels in each span. `edges` alternates starts and ends."""
+    def before(self, pixels: Ints) -> Floats:
+        """Count the foreground pixels that have a lower number than each of `pixels`."""
         # The count rises by 1 or 0 with each pixel between two edges, so this is exact.
-        before = np.interp(edges, self._edges, self._covered_before)
-        return before[1::2] - before[::2]
+        return np.interp(pixels, self._edges, self._covered)
+
+    def shared_with(self, others: Runs, own_mask: Ints) -> Floats:
+        """Count the foreground pixels that each of `others` shares with one of these masks."""
+        origin, end = self.origins[own_mask], self.origins[own_mask + 1]
+        edges = others.lengths.astype(np.int64)
+        # Each mask's first run, which is background, also leads to the pixels of its partner.
+        edges[others.bounds[:-1]] += origin - np.append(0, end[:-1])
+        covered = self.before(np.cumsum(edges, out=edges))
+        in_run = np.zeros_like(covered)
+        np.subtract(covered[1:], covered[:-1], out=in_run[1:])
+        return others.totals(in_run)[1]

@@ -50,7 +50,6 @@ _HAS_CAPTION = 'The first record has a "caption", so pycocotools reads the file 
 _LACKS_BOXES = 'The first record has the key "bbox", so pycocotools needs a box in every record.'
 _ODD_SIZES = "The size of a mask is not two integers."
 _NO_BOX = "has no 'bbox'"
-_MASK_COLUMNS = ("start", "end", "height", "width", "area")
 
 
 class _Schema(NamedTuple):
@@ -294,11 +293,7 @@ def _joined(
         columns = as_whole_if_exact(image), as_whole_if_exact(label), score, x, y, *computed
         rows.append(len(image), dict(enumerate(columns)))
         if part.masks is not None:
-            mask_columns = {name: getattr(part.masks, name) for name in _MASK_COLUMNS}
-            mask_columns |= {
-                name: mask_columns[name].astype(np.int64) + text.length for name in ("start", "end")
-            }
-            masks.append(len(image), mask_columns)
+            masks.append(len(image), part.masks.columns(text.length))
             text.append(len(part.masks.text), {0: part.masks.text})
         for gathered, each in zip(words, part.words, strict=True):
             gathered += [replace(each, rows=each.rows + first)] if each else []
@@ -325,7 +320,9 @@ def _joined(
         SavedFormat(container=COCO_JSON, first_fault=next(iter(faults.values()), "")),
         instances=InstanceColumns(
             rows[len(BOX_ROW_NAMES)] if schema.has_boxes else None,
-            RunLengths(text[0], *(masks[e] for e in _MASK_COLUMNS)) if schema.has_masks else None,
+            RunLengths(text[0], **{str(e): masks[e] for e in masks.arrays})
+            if schema.has_masks
+            else None,
             polygons,
             plain_runs,
             schema.named,

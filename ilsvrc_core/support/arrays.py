@@ -164,12 +164,19 @@ def positions_among(listed: Ints, values: Array) -> Ints:
     if is_consecutive and values.dtype == np.int32 and abs(first) < 2**30:
         positions = values - np.int32(first)
         # Read as unsigned, a negative position is too large as well.
-        positions[positions.view(np.uint32) >= count] = NONE
+        if positions.view(np.uint32).max(initial=0) >= count:
+            positions[positions.view(np.uint32) >= count] = NONE
         return positions
     if is_consecutive:
         is_listed = (values >= first) & (values < first + count) & (values == np.floor(values))
         return np.where(is_listed, values - first, NONE).astype(np.int32)
     order = np.argsort(listed)
+    lowest, highest = int(listed[order[0]]), int(listed[order[-1]])
+    # Ids with a few gaps, such as COCO's classes, fit a table.
+    if values.dtype == np.int32 and lowest >= 0 and highest < values.size:
+        table = np.full(highest + 3, NONE, np.int32)
+        table[listed + 1] = np.arange(count)
+        return looked_up(table, values.clip(-1, highest + 1).ravel() + 1).reshape(values.shape)
     nearest = order[np.minimum(np.searchsorted(listed[order], values), count - 1)]
     return np.where(listed[nearest] == values, nearest, NONE).astype(np.int32)
 

@@ -18,7 +18,7 @@ from ilsvrc_core.version import __version__
 Arrays = dict[str, Array]
 
 _LIFETIME_SECONDS = 90 * 24 * 3600
-_REVISION = 2
+_REVISION = 3
 """Increase this when the cached content changes within a version, to invalidate old files."""
 
 

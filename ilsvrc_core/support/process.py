@@ -30,7 +30,8 @@ def tune_process(*, is_long_lived: bool = False) -> None:
             # In one heap, each thread can reuse what another has freed.
             set_option(_M_ARENA_MAX, 1)
             set_option(_M_MMAP_THRESHOLD, largest_reused)
-            set_option(_M_TRIM_THRESHOLD, 30 << 20)
+            # Memory that was returned costs a page fault when the next block needs it again.
+            set_option(_M_TRIM_THRESHOLD, (30 if is_long_lived else 200) << 20)
 
 
 def has_display() -> bool:

@@ -192,5 +192,5 @@ def test_a_table_of_boxes_finds_its_images_and_takes_roles(kit, write):
 
 
 def test_a_dataset_of_the_wrong_type_is_named():
-    with pytest.raises(InspectorError, match="path of a file or folder, not of type ndarray"):
-        evaluate(np.zeros(3), [1, 2, 3])
+    with pytest.raises(InspectorError, match="This is of type int"):
+        evaluate(3, [1, 2, 3])

@@ -38,7 +38,7 @@ def kind_of(gt: Any, task: str | None) -> MemoryKind[Any, Any]:
         raise InspectorError(
             "The ground truth must be a path, an array of labels, an array of masks, a COCO "
             f"dictionary, or a list with a mapping of boxes and labels for each image. This is "
-            f"{'an empty' if isinstance(gt, list | tuple) else 'a'} {type(gt).__name__}."
+            f"{'an empty' if isinstance(gt, list | tuple) else 'of type'} {type(gt).__name__}."
         )
     is_ragged = getattr(gt, "dtype", None) == np.dtype(object) and np.ndim(next(iter(gt), 0)) > 1
     return MasksInMemory(task) if len(shape) > 2 or is_ragged else LabelsInMemory(task)

@@ -6,9 +6,9 @@ from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, convert_all
 from ilsvrc_core.diagnosis.evidence import Evidence
-from ilsvrc_core.diagnosis.parameters import SAMPLE_ROWS
+from ilsvrc_core.diagnosis.parameters import SAMPLE_ROWS, TRACE_SHARE
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.arrays import NONE, share
 from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
 from ilsvrc_core.tasks.detection.mask_evidence import infer_mask_geometry
 
@@ -19,14 +19,17 @@ def infer_record_conventions(written: WrittenBoxes, dataset: Dataset) -> Evidenc
     """Infer the conventions of the ids, boxes and any masks of detections."""
     if written.masks is None:
         return infer_detection_conventions(written, dataset)
-    written = written.where(written.masks.area > 0)
+    # A few empty masks mislead no test of the boxes, and dropping them would copy every column.
+    if share(written.masks.area <= 0) > TRACE_SHARE:
+        written = written.where(written.masks.area > 0)
     if not len(written):
         return Evidence()
     of_boxes = infer_detection_conventions(written, dataset)
     if not written.has_own_boxes:
         of_boxes = _without_box_conventions(of_boxes)
     sample = written.take(spread_sample(len(written), 3 * SAMPLE_ROWS))
-    sample = convert_all(sample, of_boxes.conventions, dataset)
+    assert sample.masks is not None
+    sample = convert_all(sample.where(sample.masks.area > 0), of_boxes.conventions, dataset)
     sample = sample.where(sample.image_positions(dataset.images) != NONE)
     of_masks = infer_mask_geometry(sample, dataset, len(written))
     if not written.has_own_boxes and (of_masks.conventions or of_masks.errors):
