@@ -36,13 +36,11 @@ class JsonBatch(NamedTuple):
     def columns(self, record_type: Any) -> Any:
         """Parse the records into an Arrow struct array, or return None if any does not fit.
 
-        A single record also gives None, since Arrow's reader takes longer to import than `records`
-        to parse it. Keys that are not in `record_type` are ignored, and a missing key gives a null.
+        Keys that are not in `record_type` are ignored, and a missing key gives a null.
         """
         text = self.text.strip(b" \t\r\n")
-        if not (gap := _BETWEEN_RECORDS.search(text)):
-            return None
-        if (regular := columns_by_template(text, gap, record_type)) is not None:
+        gap = _BETWEEN_RECORDS.search(text)
+        if gap and (regular := columns_by_template(text, gap, record_type)) is not None:
             return regular
         import pyarrow.json
 
@@ -56,7 +54,7 @@ class JsonBatch(NamedTuple):
             )
         except pa.ArrowException:
             return None
-        return table.column(0).chunk(0).flatten() if table.num_rows == 1 else None
+        return table.column(0).chunk(0).values if table.num_rows == 1 else None
 
 
 def batches_of_list(file: TextFile) -> Iterator[JsonBatch]:
