@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from ilsvrc_core.cli.signals import end_at_once_on_ctrl_c, unwinding_on_signals
 from ilsvrc_core.cli.streams import GuardedStream
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
-from ilsvrc_core.support.process import tune_process
+from ilsvrc_core.support.process import prepare_memory_for, tune_process
 
 if TYPE_CHECKING:
     from argparse import Namespace
@@ -50,6 +50,8 @@ def _parse_and_run(argv: Sequence[str] | None) -> int:
         options = build_parser().parse_args(argv)
     except SystemExit as leaving:  # After --help, --version or a usage error.
         return int(leaving.code or 0)
+    if argv is None and (paths := getattr(options, "prediction_paths", None)):
+        prepare_memory_for(paths[0])
     import json
 
     from ilsvrc_core.cli.commands import run

@@ -188,7 +188,7 @@ def _read_in_batches(file: TextFile, first_count: int, schema: _Schema) -> Predi
             limits.ROWS.enforce(count, file.path)
             yield part
 
-    expected = int(first_count / head.done * 1.2) + 1
+    expected = int(first_count / head.done * 1.1) + 1
     origin = Origin(file.path.name, file.path, reader)
     predictions = _joined(parts(), schema, expected, int(len(head.text) / head.done), origin)
     dialect = Dialect(has_bom=next(file.chunks(size=3))[0] == codecs.BOM_UTF8)

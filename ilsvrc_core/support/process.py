@@ -6,6 +6,7 @@ from contextlib import suppress
 
 # The parameters of glibc's mallopt.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_PIECE_BYTES, _MOST_PREPARED_BYTES = 16 << 20, 160 << 20
 
 
 def tune_process(*, is_long_lived: bool = False) -> None:
@@ -32,6 +33,32 @@ def tune_process(*, is_long_lived: bool = False) -> None:
             set_option(_M_MMAP_THRESHOLD, largest_reused)
             # Memory that was returned costs a page fault when the next block needs it again.
             set_option(_M_TRIM_THRESHOLD, (30 if is_long_lived else 200) << 20)
+
+
+def prepare_memory_for(path: "os.PathLike[str]") -> None:
+    """Have another core fetch the memory for a large file, while this one imports modules.
+
+    The first use of each page costs a fault, and those are a sixth of the work on such a file. Call
+    this after `tune_process`, which makes glibc keep the memory for the arrays.
+    """
+    if sys.platform != "linux" or not os.path.isfile(path):  # noqa: PTH113 (it never raises)
+        return
+    import ctypes
+    from threading import Thread
+
+    # Columns of numbers take about one and a half times the size of their text.
+    wanted = min(os.path.getsize(path) * 3 // 2, _MOST_PREPARED_BYTES)  # noqa: PTH202
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
+    # They are allocated at once, so that they lie together and can be reused as one.
+    pieces = [libc.malloc(_PIECE_BYTES) for _ in range(wanted // _PIECE_BYTES)]
+
+    def touch_and_free() -> None:
+        for address in filter(None, pieces):
+            ctypes.memset(address, 0, _PIECE_BYTES)
+            libc.free(ctypes.c_void_p(address))
+
+    Thread(target=touch_and_free, daemon=True).start()
 
 
 def has_display() -> bool:
