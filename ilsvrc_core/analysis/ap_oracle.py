@@ -27,6 +27,7 @@ from ilsvrc_core.metrics.precision import Ranked, mean_of_scored
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED
 from ilsvrc_core.support.arrays import Floats, Ints, ratio
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 
@@ -79,14 +80,17 @@ class ApOracle(MatchOracle):
 
         The last of `error_types` must be the one for misses that no false positive explains.
         """
-        impacts = []
-        for code, error_type in enumerate(error_types):
+
+        def impact(code: int) -> ErrorImpact:
             report("Analysing error types", code / len(error_types))
             misses, is_last = query(error_type=code, outcome=MISSED), code == len(error_types) - 1
             examples = misses if is_last else misses.where(OUTCOME, FALSE_POSITIVE)
             gains = self.table_gains(self.table.select(examples))
-            impacts.append(ErrorImpact(error_type, examples, *gains, None if is_last else misses))
-        return impacts
+            return ErrorImpact(error_types[code], examples, *gains, None if is_last else misses)
+
+        # The last has few examples, and prepares what the others share.
+        last = impact(len(error_types) - 1)
+        return [*thread_map(impact, range(len(error_types) - 1)), last]
 
 
 def with_error_types(
@@ -121,13 +125,14 @@ def costs_in_ap(ranked: Ranked, missed_label: Ints) -> Floats:
     """
     positives, prediction_costs = np.maximum(ranked.positives, 1), np.zeros(len(ranked.correct))
     for label, rows in enumerate(ranked.ranking):
-        correct = ranked.correct[rows]
+        places = np.flatnonzero(ranked.correct[rows])
         # Without a false positive, each later true positive would rank one place higher, and
         # its precision would rise from hits / rank to hits / (rank - 1).
-        hits, rank = np.cumsum(correct), np.arange(1, len(rows) + 1)
-        rise = np.where(correct, hits / (rank * np.maximum(rank - 1, 1)), 0)
-        later_rises = np.cumsum(rise[::-1])[::-1]
-        prediction_costs[rows] = np.where(correct, 0, later_rises / positives[label])
+        rise = np.arange(1, len(places) + 1) / ((places + 1) * np.maximum(places, 1))
+        later_rises = np.cumsum(rise[::-1])[::-1] / positives[label]
+        costs = np.repeat(later_rises, np.diff(places, prepend=-1))
+        costs[places] = 0
+        prediction_costs[rows[: len(costs)]] = costs
     # Without a miss, its class's AP would be divided by one positive fewer.
     precisions = ranked.precisions()
     miss_cost = np.nan_to_num(precisions) / np.maximum(positives - 1, 1)

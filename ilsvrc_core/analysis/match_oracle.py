@@ -21,7 +21,7 @@ from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.metrics.edited_ranking import Edit
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.scoring import MISSED, TRUE_POSITIVE
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, renumber
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, looked_up, renumber
 from ilsvrc_core.support.lazy import lazy
 
 TIGHT_IOU = 0.75
@@ -169,7 +169,8 @@ class MatchOracle(Oracle):
         match becomes tight, and a miss is excused.
         """
         is_miss = self.table.facets[OUTCOME].codes[items] == MISSED
-        predictions, objects = items[~is_miss], self.object_of_item[items[~is_miss]]
+        predictions = items[~is_miss]
+        objects = looked_up(self.object_of_item, predictions)
         objects = objects[objects != NONE]
         has_good_box = self.objects.failed[objects] & (self.overlap[objects] >= self.iou)
         return Edit(

@@ -12,6 +12,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.matlab import read_motion
 from ilsvrc_core.metrics.motion import SPEEDS, box_motion, speed_of
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
+from ilsvrc_core.support.parallel import in_parts
 
 MOTION_FILE = "imagenet_vid_groundtruth_motion_iou.mat"
 MOTION_NEEDS = (
@@ -68,7 +69,8 @@ _SPEEDS = (
 
 def size_slice(area: Floats) -> Slice:
     """Slice by COCO's three object sizes. `area` is (items,), in square pixels, or NaN if none."""
-    codes = np.where(np.isnan(area), NONE, np.digitize(area, [32**2, 96**2])).astype(np.int8)
+    codes = (area >= 32**2).view(np.int8) + (area >= 96**2)
+    codes[np.isnan(area)] = NONE
     return Slice.of("size", "object_size", "Object size", _SIZES, codes)
 
 
@@ -99,9 +101,15 @@ def box_slices(
         take_or(each, gt_box, NONE) for each in _shape_and_edge(gt.boxes, gt.image, dataset)
     )
     if predictions is not None:
-        own = np.flatnonzero(gt_box == NONE)
-        boxes, image = predictions.boxes.take(own), predictions.image[own]
-        shape[own], edge[own] = _shape_and_edge(boxes, image, dataset)
+        boxes, image = predictions.boxes, predictions.image
+        # Measuring the boxes around masks in one go is faster than in parts.
+        boxes = Boxes(*boxes)
+        own = in_parts(
+            lambda part: np.array(_shape_and_edge(boxes.take(part), image[part], dataset)),
+            len(image),
+        )
+        for codes, own_codes in zip((shape, edge), own, strict=True):
+            np.copyto(codes[: len(image)], own_codes, where=gt_box[: len(image)] == NONE)
     slices = [Slice.of("shape", "shape", "Object shape", _SHAPES, shape)]
     if dataset.sizes.any():
         slices.append(Slice.of("edge", "edge", "Position", _EDGES, edge))

@@ -11,6 +11,7 @@ from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, one_evaluation, open_dataset, settle_dataset
 from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.formats.output import RepairOption
+from ilsvrc_core.support.intent import analysis_follows
 from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.workflows.repair import output_formats, plan_repair
 
@@ -199,6 +200,11 @@ def demo(_: Namespace) -> Answer:
 
 def run(options: Namespace) -> Answer:
     """Run the command that the options name."""
+    with analysis_follows(options.command in ("failures", "compare", "report")):
+        return _run(options)
+
+
+def _run(options: Namespace) -> Answer:
     if hasattr(options, "prediction_paths"):
         settle_dataset(options, takes_several=options.command in ("compare", "report", "suspects"))
     basic = {each.__name__: each for each in (check, score, fix, failures, info, demo)}

@@ -56,7 +56,8 @@ class MaskCoding:
     advice_on_values: str = ""
 
     @lazy
-    def _class_of_value(self) -> Ints:
+    def class_of_value(self) -> Ints:
+        """(values,): each value's class position, NONE if it is ignored, or less if invalid."""
         table = np.full(VALUE_COUNT, _INVALID, np.int16)
         table[self.classes.ids] = np.arange(len(self.classes))
         table[list(self.ignored)] = NONE
@@ -87,7 +88,7 @@ class MaskCoding:
 
         Raises InspectorError, which names `file`, for an invalid value.
         """
-        positions = self._class_of_value[values]
+        positions = self.class_of_value[values]
         if (positions == _INVALID).any():
             ignored = when(self.ignored, f", and ignores {self.ignored_in_words}")
             raise InspectorError(

@@ -16,6 +16,7 @@ from ilsvrc_core.support.arrays import (
     is_alone,
     is_among,
     ratio,
+    stable_order,
 )
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import Answer, thread_map
@@ -73,11 +74,10 @@ def ranked_rows(rows: Ints, confidence: Floats, tie_break: Ints) -> Ints:
     rows, falling = rows[order].astype(np.int32), falling[order]
     tied = np.flatnonzero(~is_alone(falling))
     if len(tied):
-        run = np.cumsum(first_of_runs(falling[tied]))
-        by_row = np.argsort(rows[tied])
-        ties = rows[tied][by_row]
-        # One key sorts by the run of equal confidence, and within it by `tie_break`.
-        rows[tied] = ties[np.argsort((run[by_row] << 32) + tie_break[ties], kind="stable")]
+        run = np.cumsum(first_of_runs(falling[tied]), dtype=np.int64)
+        ties = rows[tied]
+        order = np.argsort((tie_break[ties].astype(np.int64) << 32) + ties)
+        rows[tied] = ties[order[stable_order(run[order])]]
     return rows
 
 

@@ -28,6 +28,9 @@ class _MarkedRows(NamedTuple):
     The last entry has the remaining rows, if the interpolation depends on them."""
     hits: list[Ints]
     """For each IoU threshold, the positions of the true positives among the marked rows."""
+    last_hits: list[Ints]
+    """The positions among `hits` of those that no other hit follows at once. Precision rises along
+    consecutive hits, so only these can be on the envelope."""
     ignored: list[Ints]
 
 
@@ -60,10 +63,12 @@ class Resampler:
                 end = len(rows) if self._interpolation.slopes_to_zero else places[-1] + 1
                 units, marked = ranked.unit[rows[:end]], rows[places]
                 lengths = np.diff(places, prepend=-1, append=end - 1)
+                hits: list[Ints] = [np.flatnonzero(each.correct[marked]) for each in outcomes]
                 self._classes[label] = _MarkedRows(
                     units[places],
                     counts(np.repeat(np.arange(len(lengths)), lengths), units, len(lengths)),
-                    [np.flatnonzero(each.correct[marked]) for each in outcomes],
+                    hits,
+                    [np.flatnonzero(np.diff(places[each], append=-1) != 1) for each in hits],
                     [np.flatnonzero(e is not None and e[marked]) for _, e in outcomes],
                 )
 
@@ -92,21 +97,23 @@ class Resampler:
         interpolation = self._interpolation
         sampled = _weight_of_steps(interpolation, positives) if interpolation.recalls else None
         total = np.zeros(len(positives))
-        for hits, ignored in zip(class_rows.hits, class_rows.ignored, strict=True):
+        for hits, last, ignored in zip(
+            class_rows.hits, class_rows.last_hits, class_rows.ignored, strict=True
+        ):
             if not len(hits):
                 continue
-            gained, seen = weight.take(hits, 1), seen_up_to.take(hits, 1)
-            ranked_count = seen_up_to[:, -1]
+            found, hits = _running(weight.take(hits, 1)).take(last, 1), hits[last]
+            seen, ranked_count = seen_up_to.take(hits, 1), seen_up_to[:, -1]
             if len(ignored):
                 excused = np.pad(_running(weight.take(ignored, 1)), [(0, 0), (1, 0)])
                 seen -= excused.take(np.searchsorted(ignored, hits), 1)
                 ranked_count = ranked_count - excused[:, -1]
-            found = _running(gained)
             precision = found.astype(np.float32) / np.maximum(seen, 1).astype(np.float32)
             # Positive floats sort like their bit patterns, and integers are compared faster.
             best = envelope(precision.view(np.int32)).view(np.float32)
             if sampled is None:
-                total += np.einsum("rh,rh->r", best, gained.astype(np.float32)) / positives
+                gained = np.diff(found, axis=1, prepend=np.int32(0)).astype(np.float32)
+                total += np.einsum("rh,rh->r", best, gained) / positives
             else:
                 total += np.einsum("rh,rh->r", best, sampled(found))
                 total += interpolation.slope_area(found[:, -1], positives, ranked_count)

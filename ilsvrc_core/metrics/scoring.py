@@ -1,5 +1,6 @@
 """Scoring detections under a protocol: their outcomes at any IoU, and each class's AP."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.metrics.precision import mean_of_scored, ranks_of_correct
+from ilsvrc_core.metrics.precision import mean_of_scored, rank_by_class, ranks_of_correct
 from ilsvrc_core.metrics.protocols import OptionalObjects, Protocol, Reported, is_within
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up
 from ilsvrc_core.support.lazy import lazy
@@ -50,6 +51,7 @@ class Scorer:
         self._detections, self._gt, self._protocol = detections, gt, protocol
         self._class_count, self._tie_break = class_count, protocol.tie_break(image_rank)
         self._blacklist = blacklist if protocol.uses_blacklist else None
+        self._ranking_lock = threading.Lock()
 
     def scores(self, uncredited: Flags | None = None) -> tuple[dict[str, float], Floats]:
         """Return the metrics by their JSON keys, and each class's AP (NaN without objects).
@@ -93,6 +95,22 @@ class Scorer:
         average_precision = self._protocol.interpolation.average_precision
         by_class = zip(ranks, positives, strict=True)
         return np.array([average_precision(hits, n, count) for (hits, count), n in by_class])
+
+    def ranking_of(self, is_scored: Flags) -> list[Ints]:
+        """Return each class's scored rows, most confident first. None may be over the limit."""
+        # Threads that need the ranking at the same time wait for one to sort.
+        with self._ranking_lock:
+            ranking = self._ranking
+        return [rows[looked_up(is_scored, rows)] for rows in ranking]
+
+    @lazy
+    def _ranking(self) -> list[Ints]:
+        if self._protocol.max_detections is not None or len(self._protocol.iou_thresholds) > 1:
+            return np.split(self._ranked_pairs.rows, self._ranked_pairs.class_starts[1:-1])
+        rows, every_row = self._detections, np.ones(len(self._detections), bool)
+        return rank_by_class(
+            rows.label, rows.confidence, self._tie_break, every_row, self._class_count
+        )
 
     def editable_ranking(self) -> EditableRanking:
         """Return the detections' ranking with their matches at all of the protocol's thresholds."""

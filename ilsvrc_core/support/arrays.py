@@ -185,7 +185,9 @@ def take_or(values: Array, positions: Ints, missing: float) -> Array:
     """Return `values[positions]`, with `missing` wherever a position is NONE."""
     dtype = np.result_type(values, missing)
     # NONE is -1, which picks the appended value.
-    return np.append(values, np.array(missing, dtype))[positions]
+    table = np.append(values, np.array(missing, dtype))
+    is_long = np.ndim(positions) == 1 and len(positions) > _CACHED_ROWS
+    return looked_up(table, positions) if is_long else table[positions]
 
 
 def inverse_of(positions: Ints, count: int) -> Ints:

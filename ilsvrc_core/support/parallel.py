@@ -7,8 +7,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
+
+from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.cache import Arrays
 
 Item = TypeVar("Item")
@@ -16,6 +19,7 @@ Answer = TypeVar("Answer")
 
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 _MOST_WORKERS = 60
+_ROWS_AT_ONCE = 1 << 16
 
 
 def thread_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
@@ -27,6 +31,28 @@ def thread_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterato
         )
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def both(first: Callable[[], Item], second: Callable[[], Answer]) -> tuple[Item, Answer]:
+    """Call two functions on threads at the same time, and return their results."""
+    calls: list[Callable[[], Any]] = [first, second]
+    of_first, of_second = thread_map(lambda call: call(), calls)
+    return of_first, of_second
+
+
+def in_parts(work: Callable[[slice], Array], count: int) -> Array:
+    """Compute (..., count) values on threads, in parts whose temporary arrays fit the cache."""
+    parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count + 1, _ROWS_AT_ONCE)]
+    first = work(parts[0])
+    if len(parts) == 1:
+        return first
+    values = np.empty((*first.shape[:-1], count), first.dtype)
+
+    def fill(part: slice) -> None:
+        values[..., part] = work(part)
+
+    list(thread_map(fill, parts))
+    return values
 
 
 def process_map(

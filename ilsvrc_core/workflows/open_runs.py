@@ -21,6 +21,7 @@ from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.decisions import Alternative, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
+from ilsvrc_core.support.intent import analysis_follows
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.workflows.comparison import Comparison
@@ -210,7 +211,8 @@ class Runs:
         """Return a run's evaluation, reading the file unless the evaluation is still in memory."""
         if (evaluation := self._evaluations.get(path)) is None:
             try:
-                evaluation = evaluate(self.dataset_root, path, **self.request.options_for(path))
+                with analysis_follows():
+                    evaluation = evaluate(self.dataset_root, path, **self.request.options_for(path))
             except UnclearColumnsError as error:
                 error.path = path
                 raise

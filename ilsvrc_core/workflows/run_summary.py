@@ -17,15 +17,16 @@ from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.significance import jackknife_error, share_interval
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
-from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.parallel import both, thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import MOST_IMAGES_UNASKED, Evaluation
 from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
 
-_MOST_GROUPS = 250
-"""The jackknife leaves out one image or video at a time, or if there are more, a random group."""
+_MOST_GROUPS, _MANY_UNITS, _GROUPS_OF_MANY = 250, 2500, 100
+"""The jackknife leaves out one image or video at a time, or if there are more, a random group. A
+large dataset gets fewer groups: each costs a scoring, and 100 give the standard error within 7%."""
 _GROUPS_AT_ONCE = 50
 _FEWEST_UNITS = 6
 """The fewest images or videos from which a confidence interval is estimated."""
@@ -59,7 +60,7 @@ class Jackknife(NamedTuple):
         distinct, place = np.unique(
             result.dataset.independent_units[is_scored], return_inverse=True
         )
-        count = min(len(distinct), _MOST_GROUPS)
+        count = _GROUPS_OF_MANY if len(distinct) > _MANY_UNITS else min(len(distinct), _MOST_GROUPS)
         group = np.full(len(is_scored), NONE)
         shuffled = np.random.default_rng(seed).permutation(len(distinct))
         group[is_scored] = shuffled[place] % max(count, 1)
@@ -128,7 +129,10 @@ class RunSummary(RunIdentity):
         result, by_top1 = run.result, run.by_top1()
         if not run.has_score:
             raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
-        jackknife, unit_count = _jackknife_and_unit_count(run, seed)
+        resampled, errors = both(
+            lambda: _jackknife_and_unit_count(run, seed), lambda: _errors_of(run)
+        )
+        jackknife, unit_count = resampled
         mistakes = [each.statement for each in run.conventions if not each.is_optional]
         return cls(
             run.to_json(),
@@ -142,7 +146,7 @@ class RunSummary(RunIdentity):
             result.class_scores,
             result.gt_scores(),
             jackknife,
-            _errors_of(run),
+            errors,
             cls.of(by_top1) if by_top1 else None,
             **identity_fields(run),
         )

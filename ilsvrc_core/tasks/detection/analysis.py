@@ -17,6 +17,7 @@ from ilsvrc_core.analysis.outcome_table import (
 from ilsvrc_core.metrics.error_types import BoxError, explainers, fixable_targets
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
+from ilsvrc_core.support.parallel import both, in_parts
 from ilsvrc_core.tasks.detection.matches import Matches
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
@@ -34,7 +35,10 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     # Each false positive has an error type. Most also have a target: the ground-truth object that
     # they came closest to matching.
     false_positives = np.flatnonzero(matches.outcome == FALSE_POSITIVE)
-    errors = matches.errors(false_positives, np.flatnonzero(matches.is_counted))
+    errors, costs = both(
+        lambda: matches.errors(false_positives, np.flatnonzero(matches.is_counted)),
+        lambda: costs_in_ap(result.ranked, gt.label[missed]),
+    )
     error_type = np.full(len(detections), NONE, np.int8)
     error_type[false_positives] = errors.error_type
     target = matches.matched_gt.copy()
@@ -81,7 +85,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         error_type=np.append(error_type, missed_error_type),
         gt_class=gt_class,
         predicted_class=predicted,
-        costs=costs_in_ap(result.ranked, gt.label[missed]),
+        costs=costs,
         explainer=explainer,
     )
     counts_fit = len(matches.protocol.iou_thresholds) > 1
@@ -114,11 +118,14 @@ def analyse_detections(result: DetectionResult) -> Analysis:
 
 def _areas(matches: Matches, target: Ints) -> Floats:
     """(items,): the area in square pixels of each item's ground-truth object, or else its own."""
-    predicted_area, gt_area = matches.detections.area, matches.gt.area
-    # An inverted box has no size: its area is negative, or the product of two negative sides.
-    predicted_area = np.where(matches.are_inverted(slice(None)), np.nan, predicted_area)
-    area = np.where(target == NONE, predicted_area, take_or(gt_area, target, np.nan))
-    return np.append(area, gt_area[matches.missed])
+    detections, gt_area = matches.detections, matches.gt.area
+
+    def areas_of(part: slice) -> Floats:
+        # An inverted box has no size: its area is negative, or the product of two negative sides.
+        own = np.where(matches.are_inverted(part), np.nan, detections.take(part).area)
+        return np.where(target[part] == NONE, own, take_or(gt_area, target[part], np.nan))
+
+    return np.append(in_parts(areas_of, len(detections)), gt_area[matches.missed])
 
 
 def _confusion(

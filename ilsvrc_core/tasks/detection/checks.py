@@ -13,6 +13,7 @@ from ilsvrc_core.support.arrays import (
     NONE,
     Flags,
     Floats,
+    Ints,
     digests,
     first_of_runs,
     is_among,
@@ -21,7 +22,7 @@ from ilsvrc_core.support.arrays import (
     looked_up,
     maybe_repeated,
 )
-from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.parallel import in_parts
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection.coverage import check_coverage
 from ilsvrc_core.tasks.detection.mask_checks import check_masks
@@ -29,7 +30,6 @@ from ilsvrc_core.validation.boxes import check_box_shapes, flag_boxes
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 NO_TRACK = -1
-_ROWS_AT_ONCE = 1 << 16
 
 
 def validate_detections(
@@ -105,16 +105,14 @@ def _check_boxes(rows: PlacedBoxes, dataset: Dataset, findings: Findings) -> Non
 
 def _repeated_rows(rows: PlacedBoxes) -> Flags:
     """Flag the rows that repeat an earlier row exactly."""
+
     # A short hash of three columns finds the candidates, and a long hash of all confirms them.
-    short = np.empty(len(rows), np.uint32)
-
-    def digest_part(start: int) -> None:
+    def short_hashes(part: slice) -> Ints:
         report("Checking rows")
-        part = slice(start, start + _ROWS_AT_ONCE)
-        short[part] = digests([rows.image[part], rows.confidence[part], rows.boxes.xmin[part]])
+        columns = [rows.image[part], rows.confidence[part], rows.boxes.xmin[part]]
+        return digests(columns).astype(np.uint32)
 
-    list(thread_map(digest_part, range(0, len(rows), _ROWS_AT_ONCE)))
-    places = maybe_repeated(short)
+    places = maybe_repeated(in_parts(short_hashes, len(rows)))
     repeated = np.zeros(len(rows), bool)
     repeated[places] = is_repeat(digests(rows.take(places).in_field_order()))
     return repeated

@@ -37,6 +37,8 @@ class DetectionResult(ResultWithConfidences):
     class_score_title = "AP"
     detections: Objects
     gt: Objects
+    _has_every_detection = True
+    """Whether `detections` are those of `scorer`, and not only the confident ones."""
 
     def __init__(
         self,
@@ -118,7 +120,7 @@ class DetectionResult(ResultWithConfidences):
         # A detection's match depends only on the more confident ones, so none is matched again.
         above = fresh_copy(self)
         above.matches, above._latest_above = self.matches.take(kept), None
-        above.detections = above.matches.detections
+        above.detections, above._has_every_detection = above.matches.detections, False
         return above
 
     @lazy
@@ -140,10 +142,13 @@ class DetectionResult(ResultWithConfidences):
 
     def _ranked(self, is_scored: Flags, outcome: Ints, is_counted: Flags) -> Ranked:
         detections, gt, unit_of = self.detections, self.gt, self.dataset.images.unit_of
-        class_count = len(self.dataset.classes)
-        ranking = rank_by_class(
-            detections.label, detections.confidence, self.tie_break, is_scored, class_count
-        )
+        if self._has_every_detection:
+            ranking = self.scorer.ranking_of(is_scored)
+        else:
+            class_count = len(self.dataset.classes)
+            ranking = rank_by_class(
+                detections.label, detections.confidence, self.tie_break, is_scored, class_count
+            )
         return Ranked(
             ranking,
             outcome == TRUE_POSITIVE,

@@ -9,15 +9,13 @@ from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, slice_fac
 from ilsvrc_core.analysis.facets import ErrorType, Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
 from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
-from ilsvrc_core.metrics.pixels import count_pairs
-from ilsvrc_core.support.arrays import NONE, Array, Ints
-from ilsvrc_core.support.parallel import thread_map
-from ilsvrc_core.support.progress import report
+from ilsvrc_core.metrics.pixels import BOUNDARY_PIXELS
+from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.intent import analysis_follows
 from ilsvrc_core.tasks.segmentation.oracle import PixelOracle
+from ilsvrc_core.tasks.segmentation.reading import recounted
 from ilsvrc_core.tasks.segmentation.result import SegmentationResult
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
-
-BOUNDARY_PIXELS = 4
 
 _BOUNDARY, _INTERIOR = range(2)
 _ERROR_TYPES = (
@@ -40,7 +38,7 @@ _WRONG = ErrorType("wrong", "Wrong", "Wrong pixels, wherever they lie.")
 
 
 def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysis:
-    """Split the wrong pixels into boundary and interior errors. This reads every mask again."""
+    """Split the wrong pixels into boundary and interior errors."""
     ids = result.dataset.classes.ids
     counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result), ids)
     error_types: Sequence[ErrorType] = _ERROR_TYPES
@@ -72,26 +70,14 @@ def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysi
 
 def _boundary_errors(result: SegmentationResult) -> PixelCounts:
     """Count the wrong pixels within `BOUNDARY_PIXELS` of a ground-truth class boundary."""
-    import cv2
-
-    masks, ids = result.masks, result.dataset.classes.ids
-    kernel = np.ones((2 * BOUNDARY_PIXELS + 1,) * 2, np.uint8)
-
-    def count_in_mask(row: int) -> Array:
-        """Return (4, pairs): image, ground-truth class, predicted value and pixel count."""
-        gt, predicted = result.gt_mask(masks.image[row]), masks.pixels(row)
-        assert gt is not None
-        is_near_boundary = cv2.morphologyEx(gt.astype(np.uint8), cv2.MORPH_GRADIENT, kernel) > 0
-        near = is_near_boundary & (gt != NONE)
-        gt_class, value, pixels = count_pairs(gt[near], predicted[near])
-        image = np.full(len(pixels), masks.image[row])
-        return np.array([image, gt_class, value, pixels])[:, ids[gt_class] != value]
-
-    parts = [np.empty((4, 0), np.int64)]
-    for part in thread_map(count_in_mask, range(0 if masks.are_only_counts else len(masks))):
-        parts.append(part)
-        report("Finding boundary errors", len(parts) / (len(masks) + 1))
-    return PixelCounts(*np.concatenate(parts, axis=1))
+    masks, dataset = result.masks, result.dataset
+    near = masks.boundary_counts
+    if near is None and len(masks) and not masks.are_only_counts:
+        with analysis_follows():
+            near = recounted(masks, masks.adjust, dataset).boundary_counts
+    if near is None:
+        return masks.counts.take(slice(0))
+    return near.where((near.gt != NONE) & (dataset.classes.ids[near.gt] != near.predicted))
 
 
 def _split_by_error_type(

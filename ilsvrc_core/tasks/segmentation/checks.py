@@ -1,7 +1,5 @@
 """Validating predicted segmentation masks."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
@@ -51,7 +49,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
     )
     flag("constant-masks" if is_broken else "some-constant-masks", message, constant)
     masks = written.where(~written.has_wrong_size)
-    return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))
+    return masks.with_counts(lambda e: e.where(np.isin(e.image, masks.image)))
 
 
 def _describe_invalid(masks: Masks, values: Ints, dataset: Dataset) -> tuple[str, str]:

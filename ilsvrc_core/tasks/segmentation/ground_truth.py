@@ -13,6 +13,7 @@ from ilsvrc_core.drawing.palette import mask_colours
 from ilsvrc_core.files.masks import by_runs
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Array, Ints
+from ilsvrc_core.support.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,19 @@ class GroundTruthMasks:
     def classes(self, image: int) -> Ints:
         """Read each pixel's class position, (height, width), or NONE where it is ignored."""
         return by_runs(self.values(image), lambda values: self.classes_of(values, image))
+
+    def class_bytes(self, values: Array, image: int) -> Array:
+        """Return the class positions of a mask's `values` as uint8, with 255 for NONE."""
+        if values.dtype != np.uint8:
+            return by_runs(values, lambda each: self.classes_of(each, image).astype(np.uint8))
+        import cv2
+
+        # An invalid value is reported by `classes_of`, once the pixels are counted.
+        return cv2.LUT(values, self._class_of_byte)
+
+    @lazy
+    def _class_of_byte(self) -> Array:
+        return without(self.unscored, self.coding.class_of_value[:256]).astype(np.uint8)
 
     def _file(self, image: int) -> Entry:
         file = self.files.file(image)

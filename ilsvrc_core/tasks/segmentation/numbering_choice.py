@@ -201,8 +201,8 @@ def _fitting(
 
 
 def _numbered(masks: Masks, numbering: Numbering) -> Masks:
-    counts = replace(masks.counts, gt=without(numbering.unscored, masks.counts.gt))
-    masks = replace(masks, counts=counts, numbering=numbering)
+    masks = masks.with_counts(lambda e: replace(e, gt=without(numbering.unscored, e.gt)))
+    masks = replace(masks, numbering=numbering)
     return masks if numbering is CLASS_IDS else masks.relabelled(_table(numbering))
 
 

@@ -13,7 +13,7 @@ from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.datasets.parts import MASK_CODING, Notes
 from ilsvrc_core.files.images import Size, read_size
 from ilsvrc_core.files.masks import ColourMaskError
-from ilsvrc_core.metrics.pixels import count_pairs
+from ilsvrc_core.metrics.pixels import count_pairs, count_pairs_by_boundary
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedFormat
 from ilsvrc_core.predictions.masks import CountedMask, MaskSource, StoredMask
 from ilsvrc_core.support.arrays import NONE, Array, Ints
@@ -22,6 +22,7 @@ from ilsvrc_core.support.errors import (
     LimitError,
     MissingGroundTruthError,
 )
+from ilsvrc_core.support.intent import will_analyse
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted
@@ -44,7 +45,8 @@ class _Scan(NamedTuple):
     size: Size = (0, 0)
     has_wrong_size: bool = False
     pairs: tuple[Ints, ...] = ()
-    """The columns `gt`, `predicted` and `pixels` of its `PixelCounts`."""
+    """The columns `gt`, `predicted` and `pixels` of its `PixelCounts`, and, if an analysis follows,
+    whether each count is of pixels near a boundary."""
 
 
 def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
@@ -154,12 +156,15 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
         for part in range(3)
     )
     owner = np.repeat(image, np.array([len(each.pairs[0]) for each in scans], np.intp))
+    counts = PixelCounts(owner, gt.astype(np.int16), predicted.astype(np.int32), pixels)
+    is_near = [each.pairs[3] for each in scans if len(each.pairs) > 3]
     return Masks(
         image=image,
         file=np.array(files, object),
         size=np.array([each.size for each in scans], np.int32).reshape(-1, 2),
         has_wrong_size=np.array([each.has_wrong_size for each in scans], bool),
-        counts=PixelCounts(owner, gt.astype(np.int16), predicted.astype(np.int32), pixels).merged(),
+        counts=counts.merged(),
+        boundary_counts=counts.take(np.concatenate(is_near)).merged() if is_near else None,
     )
 
 
@@ -231,11 +236,15 @@ def _scan(
         gt_mask = np.zeros(shape, np.uint8)
     size = gt_mask.shape[1], gt_mask.shape[0]
     mask = adjust(mask, size)
-    gt_value, predicted, pixels = count_pairs(gt_mask, at_size(mask, size))
-    gt_class = gt.classes_of(gt_value, image) if gt else np.full(len(pixels), NONE)
+    if gt and will_analyse():
+        classes = gt.class_bytes(gt_mask, image)
+        gt_value, *others = count_pairs_by_boundary(gt_mask, at_size(mask, size), classes)
+    else:
+        gt_value, *others = count_pairs(gt_mask, at_size(mask, size))
+    gt_class = gt.classes_of(gt_value, image) if gt else np.full(len(gt_value), NONE)
     return _Scan(
         detail=" ".join(notes),
         size=size,
         has_wrong_size=mask.shape != gt_mask.shape,
-        pairs=(gt_class, predicted, pixels),
+        pairs=(gt_class, *others),
     )

@@ -33,6 +33,10 @@ class PixelCounts(Columns):
         _, first, row = np.unique(self.keys(), return_index=True, return_inverse=True)
         return replace(self.take(first), pixels=np.bincount(row, self.pixels).astype(np.int64))
 
+    def relabelled(self, table: Array) -> "PixelCounts":
+        """Return the counts with each predicted value v replaced by `table[v]`."""
+        return replace(self, predicted=table[self.predicted].astype(np.int32)).merged()
+
 
 @dataclass(frozen=True, eq=False)
 class Numbering:
@@ -72,6 +76,8 @@ class Masks(Columns):
     numbering: Numbering | None = None
     """How the classes were found to be numbered, which `lookup` and `counts` already include."""
     adjust: Adjustment = unadjusted
+    boundary_counts: PixelCounts | None = None
+    """The part of `counts` that is near a ground-truth boundary, if that was counted too."""
 
     @lazy
     def row_of(self) -> dict[int, int]:
@@ -96,9 +102,13 @@ class Masks(Columns):
 
     def relabelled(self, table: Array) -> "Masks":
         """Return the masks with each value v replaced by `table[v]`."""
-        counts = replace(self.counts, predicted=table[self.counts.predicted].astype(np.int32))
-        lookup = table[self.table].astype(np.uint16).tobytes()
-        return replace(self, counts=counts.merged(), lookup=lookup)
+        changed = self.with_counts(lambda counts: counts.relabelled(table))
+        return replace(changed, lookup=table[self.table].astype(np.uint16).tobytes())
+
+    def with_counts(self, change: Callable[[PixelCounts], PixelCounts]) -> "Masks":
+        """Return the masks with `change` applied to `counts` and to `boundary_counts`."""
+        near = None if self.boundary_counts is None else change(self.boundary_counts)
+        return replace(self, counts=change(self.counts), boundary_counts=near)
 
     def stored(self, row: int) -> Array:
         """Read a mask and apply `lookup` and `adjust`, without resizing it."""

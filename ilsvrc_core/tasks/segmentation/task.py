@@ -63,8 +63,7 @@ class SemanticSegmentation(Task[Masks, Masks, SegmentationResult]):
         return SegmentationResult(rows, dataset)
 
     def limited(self, rows: Masks, kept: Flags) -> Masks:
-        counts = rows.counts.where(kept[rows.counts.image])
-        return replace(super().limited(rows, kept), counts=counts)
+        return super().limited(rows, kept).with_counts(lambda e: e.where(kept[e.image]))
 
     def analyse(self, result: SegmentationResult) -> Analysis:
         return analyse_segmentation(result, self._gain_title)
