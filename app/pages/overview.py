@@ -46,11 +46,19 @@ class _Illustrated(NamedTuple):
     """The indices of the tiles to show on the card."""
 
 
-def _search(evaluation: Evaluation) -> tuple[Insights, list[_Illustrated]]:
-    """Find the insights and their examples. This is slow, so call it on a worker thread."""
+def _search(
+    evaluation: Evaluation, shown: list[_Illustrated]
+) -> tuple[Insights, list[_Illustrated]]:
+    """Find the insights and their examples. This is slow, so call it on a worker thread.
+
+    `shown` is what an earlier search of this evaluation found, before the images were measured.
+    """
     report("Searching for insights")
     insights, dataset, illustrated = evaluation.find_insights(), evaluation.dataset, []
     for insight in insights:
+        if same := next((each for each in shown if each.insight.text == insight.text), None):
+            illustrated.append(same._replace(insight=insight))
+            continue
         outcome_table, items = with_files_first(dataset, *insight.examples())
         tiles = Tiles.of_items(evaluation.result, outcome_table, items)
         thumbnails = pick_thumbnails(dataset, tiles.images).tolist()
@@ -66,6 +74,7 @@ class OverviewPage(Page):
         jobs = self.workspace.jobs
         self._searching, self._estimating = jobs.lane(shows_progress=True), jobs.lane()
         self.insights: Insights | None = None
+        self._illustrated: list[_Illustrated] = []
         self.headline, self.metric_title = label("", "headline"), label("", "title")
         self.interval, self.caveat = label("", "quiet"), label("", "lacking")
         self.others = row(spacing=32)
@@ -187,7 +196,9 @@ class OverviewPage(Page):
             self._say_cancelled()
 
         self.status.setText(_SEARCHING)
-        self._searching.submit(lambda: _search(evaluation), show, stopped=stopped)
+        self._searching.submit(
+            partial(_search, evaluation, self._illustrated), show, stopped=stopped
+        )
 
     def _measure_images(self) -> None:
         evaluation = self.workspace.evaluation
@@ -201,7 +212,7 @@ class OverviewPage(Page):
         self.status.setText(_CANCELLED if self.insights is None else _NOT_MEASURED)
 
     def _show_insights(self, insights: Insights | None, found: list[_Illustrated]) -> None:
-        self.insights = insights
+        self.insights, self._illustrated = insights, found
         say(self.lead, "" if insights is None else insights.lead)
         say(self.note, "" if insights is None else insights.note)
         for card, examples, each in zip_longest(self.cards, self.rows, found):

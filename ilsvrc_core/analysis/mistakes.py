@@ -13,7 +13,7 @@ from ilsvrc_core.analysis.outcome_table import (
     OutcomeTable,
 )
 from ilsvrc_core.datasets.image_list import Videos
-from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, renumber, take_or
+from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, renumber, stable_order, take_or
 
 
 class Mistakes(NamedTuple):
@@ -68,18 +68,19 @@ def _streak_ids(outcome_table: OutcomeTable, items: Ints, videos: Videos) -> Int
         if facet := outcome_table.facets.get(key):
             kind = kind * (len(facet.values) + 1) + facet.codes[items] + 1
     if outcome_table.track is not None:
-        kind = renumber(kind) * len(items) + renumber(outcome_table.track[items])
+        track = renumber(outcome_table.track[items])
+        kind = renumber(kind).astype(np.int64) * (track.max() + 1) + track
     # Each event is a mistake of its own.
     kind = np.where(outcome_table.is_event[items], -1 - items, kind)
     # Leave a gap between kinds, so that the last frame of one never joins the first of the next.
     span = len(videos.of_image) + 1
-    place = renumber(kind) * span + image
+    place = renumber(kind).astype(np.int64) * span + image
 
     # Several errors of one kind in the same frame go into separate streaks.
-    order = np.argsort(place, kind="stable")
+    order = stable_order(place)
     starts = np.maximum.accumulate(np.where(first_of_runs(place[order]), np.arange(len(order)), 0))
     place[order] += (np.arange(len(order)) - starts) * (place.max() + span)
-    order = np.argsort(place)
+    order = stable_order(place)
     streak = np.empty(len(items), np.intp)
     streak[order] = np.cumsum(np.diff(place[order], prepend=place[order[0]]) > 1)
     return streak

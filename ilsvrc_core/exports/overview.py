@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.analysis.insights.insight import Examples
 from ilsvrc_core.analysis.outcome_table import OutcomeTable
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.arrays import Flags, Ints
+from ilsvrc_core.support.arrays import Flags, Ints, first_of_runs, stable_order
 from ilsvrc_core.support.wording import counted, format_value
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.run_summary import headline_interval
@@ -65,5 +65,6 @@ def pick_thumbnails(dataset: Dataset, images: Ints) -> Ints:
 
 def _is_first(values: Ints) -> Flags:
     is_first = np.zeros(len(values), bool)
-    is_first[np.unique(values, return_index=True)[1]] = True
+    order = stable_order(values)
+    is_first[order] = first_of_runs(values[order])
     return is_first

@@ -247,7 +247,7 @@ class Ranked:
         """Return each image's or video's mAP over its ground-truth classes, or NaN if none."""
         scores = np.full((unit_count, len(self.ranking)), np.nan)
         for label, rows in enumerate(self.ranking):
-            rows = rows[np.argsort(self.unit[rows], kind="stable")]
+            rows = rows[stable_order(self.unit[rows])]
             bounds = np.searchsorted(self.unit[rows], np.arange(unit_count + 1))
             positives = np.bincount(self.gt_unit[self.gt_label == label])
             for unit in np.flatnonzero(positives):

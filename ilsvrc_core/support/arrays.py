@@ -84,17 +84,28 @@ def renumber(keys: Array) -> Ints:
         used = np.zeros(keys.max() + 1, bool)
         used[keys] = True
         return (np.cumsum(used, dtype=np.int32) - 1)[keys]
-    return np.searchsorted(np.unique(keys), keys)
+    if keys.dtype.kind != "i":
+        return np.searchsorted(np.unique(keys), keys)
+    order, ranks = stable_order(keys), np.empty(len(keys), np.intp)
+    ranks[order] = np.cumsum(first_of_runs(keys[order])) - 1
+    return ranks
 
 
 def stable_order(keys: Ints) -> Ints:
-    """Return a stable argsort of non-negative 31-bit keys, several times faster than NumPy's."""
-    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+    """Return a stable argsort, several times faster than NumPy for keys of up to about 40 bits."""
+    bits = len(keys).bit_length()
+    if max(int(keys.max(initial=0)), -int(keys.min(initial=0))) >= 1 << 63 - bits:
+        return np.argsort(keys, kind="stable")
+    # Sorting values is much faster than sorting positions, so each key carries its position.
+    packed = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
 
 
 def best_of_groups(group: Ints, merit: Array) -> Ints:
     """Return the row with the highest `merit` in each group, by group id. The first wins a tie."""
-    order = np.argsort(group, kind="stable")
+    order = stable_order(group)
     merit, starts = merit[order], np.flatnonzero(first_of_runs(group[order]))
     best = np.repeat(np.fmax.reduceat(merit, starts), np.diff(starts, append=len(order)))
     among_best = order[(merit == best) | np.isnan(best)]

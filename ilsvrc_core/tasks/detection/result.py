@@ -177,6 +177,10 @@ class DetectionResult(ResultWithConfidences):
         return self._resampler(draws)
 
     def video_scores(self) -> Floats | None:
+        return self._video_scores
+
+    @lazy
+    def _video_scores(self) -> Floats | None:
         videos = self.dataset.images.videos
         if not videos or not self.metrics:
             return None
