@@ -19,8 +19,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Run the tests that need no outside data
@@ -41,10 +41,10 @@ jobs:
             libglvnd-egl libglvnd-glx libwayland-client libwayland-cursor libX11-xcb \
             libxkbcommon-x11 python3.12 xcb-util xcb-util-cursor xcb-util-image \
             xcb-util-keysyms xcb-util-renderutil xcb-util-wm
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Build and smoke-test
         run: scripts/build-installer
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: linux
           path: dist/
@@ -63,8 +63,8 @@ jobs:
     steps:
       - name: Keep the scripts' line ends
         run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install NSIS
@@ -72,7 +72,7 @@ jobs:
         run: choco install nsis --yes --no-progress
       - name: Build and smoke-test
         run: scripts/build-installer
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.system }}
           path: dist/

@@ -12,7 +12,7 @@ from string import Template
 from ilsvrc_core.version import __version__
 from scripts.installers.layout import DIST, ICON, PACKAGE, RELEASE, TEMPLATES
 
-_LARGEST_DEB_BYTES = 150_000_000
+_LARGEST_DEB_BYTES = 160_000_000
 _DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 

@@ -38,6 +38,25 @@ def _score_every_case(programs: Programs, data: Path) -> None:
     # VidVRD's evaluator computes in single precision.
     check(expected(vidvrd), vidvrd, vidvrd / "prediction.json", tolerance=1e-7)
 
+    yolo = data / "yolo"
+    for case in expected(yolo)["cases"]:
+        official = case["ultralytics"]["8.4.190"]
+        if case["iou_type"] == "bbox" and case["dataset"] == "coco50":
+            metrics = {key: official[key] for key in ("map50", "map50_95")}
+            check({"metrics": metrics}, yolo / "coco50", yolo / case["predictions"], tolerance=1e-6)
+    voc, case = data / "voc", expected(data / "voc")
+    for predictions in case["predictions"]:
+        metrics = {"map": case["metrics"]["voc07"]}
+        check({"metrics": metrics}, voc / case["dataset"], voc / predictions)
+    masks = data / "segmentation"
+    for case in map(expected(masks).get, ("voc", "cityscapes")):
+        metrics = {key: case[key] for key in ("mean_iou", "pixel_accuracy")}
+        for predictions in case["predictions"]:
+            check({"metrics": metrics}, masks / case["dataset"], masks / predictions)
+    mot, case = data / "mot", expected(data / "mot")["MOT17"]
+    metrics = {key.lower(): case["combined"][key] for key in ("HOTA", "MOTA", "IDF1")}
+    check({"metrics": metrics}, mot / case["dataset"], mot / case["tracker"])
+
 
 def main(folder: Path, data: Path, images: Path) -> None:
     devkit = data / "ILSVRC"

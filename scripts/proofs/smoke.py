@@ -21,7 +21,7 @@ _ANNOTATION = """<annotation><size><width>100</width><height>100</height></size>
 <bndbox><xmin>10</xmin><ymin>10</ymin><xmax>60</xmax><ymax>60</ymax></bndbox>
 </object></annotation>"""
 _PAGE_OF_TASK = {
-    "det": "scores",
+    "det": "overview",
     "cls": "failures",
     "loc": "compare",
     "track": "inspect",
@@ -98,6 +98,10 @@ def _own_formats(programs: Programs, _: Path) -> None:
     ):
         metrics = programs.json("score", folder / dataset, folder / predictions)["metrics"]
         require(abs(metrics[key] - perfect) < 1e-9, f"{predictions} scored {metrics}")
+    for dataset, options in (("yolo", []), ("yolo", ["--to", "coco"]), ("labels.csv", [])):
+        copy = folder / f"{dataset}{''.join(options)} copy"
+        programs.run("ilsvrc", "export", folder / dataset, "-o", copy, *options)
+        require(any(copy.iterdir()), f"the export of {dataset} is empty")
 
 
 def _every_command(programs: Programs, demo: Path) -> None:

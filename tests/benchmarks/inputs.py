@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 from PIL import Image
 
 from ilsvrc_core import open_devkit
@@ -272,3 +273,30 @@ def write_relations(folder, size=10**9, decimals=0, seed=0):
             file.write("]")
         file.write("}}")
     return root.parent, predictions
+
+
+def write_label_table(folder, count, seed=0):
+    """Write a table of 100 classes, and a Parquet file with each image's label and probability."""
+    random = np.random.default_rng(seed)
+    images = [f"photo_{number:07d}.jpg" for number in range(count)]
+    label = random.integers(100, size=count)
+    predicted = np.where(random.random(count) < 0.8, label, random.integers(100, size=count))
+    names = np.array([f"kind_{number}" for number in range(100)])
+    pyarrow.csv.write_csv(pa.table({"image": images, "label": names[label]}), folder / "labels.csv")
+    run = {"image": images, "prediction": names[predicted], "confidence": random.random(count)}
+    pyarrow.parquet.write_table(pa.table(run), folder / "run.parquet")
+    return folder / "labels.csv", folder / "run.parquet"
+
+
+def write_mask_folders(folder, count):
+    """Write Cityscapes' real masks and predictions, repeated to `count` images."""
+    root, run = folder / "cityscapes", folder / "cityscapes-run"
+    real = DATA / "segmentation"
+    gt = sorted(real.glob("cityscapes/gtFine/val/*/*labelIds.png"))
+    pairs = zip(gt, sorted(real.glob("cityscapes-trainIds/**/*.png")), strict=True)
+    (city := root / "gtFine/val/city").mkdir(parents=True)
+    run.mkdir()
+    for number, (gt_mask, predicted) in zip(range(count), itertools.cycle(pairs)):
+        shutil.copyfile(gt_mask, city / f"city_{number:06d}_000019_gtFine_labelIds.png")
+        shutil.copyfile(predicted, run / f"city_{number:06d}_000019_leftImg8bit.png")
+    return root, run

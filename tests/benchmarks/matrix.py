@@ -1,17 +1,19 @@
-"""Timing every command and page for every task, on a small input and a very large one."""
+"""Timing every command and page for every task and format, on a small input and a very large one."""
 
 import json
 import os
 import subprocess
+import sys
 
 from ilsvrc_core import evaluate
-from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
 from ilsvrc_core.tasks.base import Correctable
 from tests.benchmarks import inputs
 from tests.benchmarks.inputs import DATA, DEVKIT, TRACK_DEVKIT, detections, write_rows
 from tests.benchmarks.measuring import ILSVRC, run
 from tests.benchmarks.window import in_own_process, tour
+from tests.support import mot
+from tests.support.teams import Scenes
 
 # No other benchmark uses this seed, so nothing was tuned on these inputs.
 SEED = 17
@@ -26,7 +28,13 @@ SMALL = {
     "coco-box": (COCO, COCO / "detr-resnet-50-bbox.json"),
     "coco-mask": (COCO, COCO / "synthetic-segm-seed1.json"),
     "relation": (DATA / "vidvrd", DATA / "vidvrd/prediction.json"),
+    "yolo": (DATA / "yolo/coco50", DATA / "yolo/runs/val/labels"),
+    "voc": (DATA / "voc/VOCdevkit/VOC2007", DATA / "voc/detection-results"),
+    "table": None,
+    "masks": (DATA / "segmentation/cityscapes", DATA / "segmentation/cityscapes-trainIds"),
+    "mot": (DATA / "mot/MOT17/train", DATA / "mot/MPNTrack"),
 }
+_PYTHON = "import sys, ilsvrc_core; print(ilsvrc_core.evaluate(*sys.argv[1:]).failures())"
 
 
 def write_large(task, folder):
@@ -51,13 +59,25 @@ def write_large(task, folder):
             return inputs.write_instance_masks(folder, 20_000, 50, SEED)
         case "relation":
             return inputs.write_relations(folder, 10**9, 1, SEED)
+        case "yolo":
+            scenes = Scenes.generate("img_{:05d}", 20_000, SEED)
+            return scenes.yolo(folder / "yolo"), scenes.yolo_labels(folder / "yolo-run")
+        case "voc":
+            scenes = Scenes.generate("img_{:05d}", 20_000, SEED)
+            return scenes.voc(folder / "voc"), scenes.text_by_image(folder / "voc-run")
+        case "table":
+            return inputs.write_label_table(folder, 500_000, SEED)
+        case "masks":
+            return inputs.write_mask_folders(folder, 5000)
+        case "mot":
+            options = {"frames": 1000, "people": 150, "size": (1920, 1080), "seed": SEED}
+            return mot.write_benchmark(folder / "mot", ["MOT20-05"], **options)
 
 
 def _cases(folder):
-    wanted = os.environ.get("TASKS", "").split()
-    for task in (each for each in BENCHMARKS if not wanted or each.name in wanted):
-        yield f"{task.name}, small", task, *SMALL[task.name]
-        yield f"{task.name}, large", task, *write_large(task.name, folder)
+    for name in os.environ.get("TASKS", "").split() or SMALL:
+        yield f"{name}, small", *(SMALL[name] or inputs.write_label_table(folder, 2000, SEED))
+        yield f"{name}, large", *write_large(name, folder)
 
 
 def _print_table(rows):
@@ -67,28 +87,34 @@ def _print_table(rows):
         print(f"| {title} | {' | '.join(cells.values())} |", flush=True)
 
 
-def time_commands(task, root, path, folder):
+def time_commands(root, path, folder):
+    # This also fills the ground-truth cache.
+    evaluation = evaluate(root, path)
+    evaluation.dataset_root.summaries()
+    task = evaluation.task_definition
+    is_correctable = task.correctable is not Correctable.NOTHING
     to, has_confidences = ["--force", "-o"], task.name not in ("cls", "loc", "parsing")
+    suffix = path.suffix.replace(".parquet", ".csv")
     calls = {
         "check": ["check"],
         "score": ["score"],
         "--extra": ["score", "--extra"],
-        "fix": ["fix", "--drop-bad-rows", *to, folder / f"copy{path.suffix}"],
+        "fix": ["fix", "--drop-bad-rows", *to, folder / f"copy{suffix}"],
         "failures": ["failures"],
         "--csv": ["failures", "--force", "--csv", folder / "out.csv"],
         "threshold": has_confidences and ["threshold"],
         "suspects": task.name not in ("track", "parsing", "relation") and ["suspects"],
-        "corrections": task.load_task().correctable is not Correctable.NOTHING and ["corrections"],
+        "corrections": is_correctable and ["corrections"],
         "compare": ["compare", path],
         "report": ["report", *to, folder / "out.html"],
     }
-    # Fill the ground-truth cache.
-    evaluate(root, path).dataset_root.summaries()
     runs = {"info": run([*ILSVRC, "info", root])}
     runs |= {
         name: call and run([*ILSVRC, call[0], root, path, *call[1:]])
         for name, call in calls.items()
     }
+    runs["export"] = is_correctable and run([*ILSVRC, "export", root, *to, folder / "exported"])
+    runs["Python"] = run([sys.executable, "-c", _PYTHON, root, path])
     cells = {name: f"{each.seconds:.1f}" if each else "–" for name, each in runs.items()}
     return cells | {"Most MB": f"{max(each.megabytes for each in runs.values() if each):,.0f}"}
 
@@ -101,8 +127,8 @@ def matrix(folder):
     by_page = []
 
     def by_command():
-        for title, task, root, path in _cases(folder):
-            yield title, time_commands(task, root, path, folder)
+        for title, root, path in _cases(folder):
+            yield title, time_commands(root, path, folder)
             by_page.append((title, time_pages(root, path)))
 
     _print_table(by_command())

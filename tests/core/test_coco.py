@@ -92,6 +92,22 @@ def test_masks_are_measured_as_pycocotools_measures_them(seed, least):
     np.testing.assert_array_equal(ours * (ours >= least), theirs * (theirs >= least))
 
 
+@given(st.integers(0, 10**6))
+def test_runs_of_any_length_are_measured_as_pycocotools_measures_them(seed):
+    random, side = np.random.default_rng(seed), 8000
+    rles = []
+    for run_count in random.integers(1, 12, 8):
+        # The runs take from one to six characters.
+        runs = (10 ** random.uniform(0, 6.7, run_count)).astype(int).tolist()
+        plain = {"size": [side, side], "counts": [*runs, side * side - sum(runs)]}
+        rles.append(coco_mask.frPyObjects(plain, side, side))
+    masks, no_crowds = RunLengths.of(rles), np.zeros(len(rles), bool)
+    assert masks.area.tolist() == coco_mask.area(rles).tolist()
+    measure = mask_overlap(masks, masks, np.zeros(len(rles), int), no_crowds)
+    ours = measure(*np.indices((len(rles), len(rles))).reshape(2, -1))
+    np.testing.assert_array_equal(ours, coco_mask.iou(rles, rles, no_crowds.view(np.uint8)).ravel())
+
+
 @pytest.mark.parametrize("counts", [[12, 3, 85, 0], [0, 0, 12, 3, 85], [12, 1, 0, 2, 40, 0, 45]])
 def test_runs_of_no_pixels_do_not_widen_a_box(counts):
     mask = coco_mask.frPyObjects({"size": [10, 10], "counts": counts}, 10, 10)

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
 from ilsvrc_core.analysis.score_tables import score_tables
@@ -18,7 +19,7 @@ from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
-from tests.support import coco, kits, mask_folders, mot, relations
+from tests.support import coco, kits, label_tables, mask_folders, mot, relations
 from tests.support.teams import Scenes
 
 GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
@@ -67,6 +68,11 @@ class Readers:
         kits.put(masks / "class_dict.csv", ["name,r,g,b", "sky,0,0,9", "road,9,0,0", "car,0,9,0"])
         kits.put(masks / "val.txt", list(gt_masks))
         sequences, tracks = mot.write_benchmark(folder / "mot", frames=4, people=2)
+        columns = {"image": ["a1.jpg", "a2.jpg"], "label": ["cat", "dog"]}
+        table = label_tables.save(folder / "table/labels.csv", columns)
+        own_gt = label_tables.save(folder / "own.csv", columns | {"prediction": ["cat", "cat"]})
+        parquet = label_tables.save(folder / "run.parquet", columns | {"label": ["dog", "dog"]})
+        save_file({"logits": np.eye(2) * 5 - 2}, tensors := folder / "run.safetensors")
         # A file to overwrite, and the dataset, predictions and slices to evaluate it with.
         self.scenarios = [
             *((each, *coco_files, None) for each in coco_files),
@@ -90,6 +96,10 @@ class Readers:
             (min(tracks.iterdir()), sequences, tracks, None),
             (min(sequences.rglob("gt.txt")), sequences, tracks, None),
             (min(sequences.rglob("seqinfo.ini")), sequences, tracks, None),
+            (table, table, parquet, None),
+            (parquet, table, parquet, None),
+            (tensors, table, tensors, None),
+            (own_gt, own_gt, None, None),
         ]
 
     def feed(self, content):
