@@ -1,4 +1,4 @@
-"""Timing every command and page for every task and format, on a small input and a very large one."""
+"""Timing every command and page for each task and format, on a small and a very large input."""
 
 import json
 import os
