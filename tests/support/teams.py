@@ -89,11 +89,11 @@ class Scenes:
         return root
 
     def put_xml(self, folder):
+        objects_of = {stem: [] for stem in self.sizes}
+        for stem, label, (x, y, *ends) in self.objects:
+            objects_of.setdefault(stem, []).append((NAMES[label], x + 1, y + 1, *ends))
         for stem, size in self.sizes.items():
-            own = [
-                (NAMES[c], x + 1, y + 1, *ends) for s, c, (x, y, *ends) in self.objects if s == stem
-            ]
-            put(folder / f"{stem}.xml", xml_of(size, own))
+            put(folder / f"{stem}.xml", xml_of(size, objects_of[stem]))
 
     def voc(self, root):
         self.put_xml(root / "Annotations")

@@ -106,7 +106,7 @@ def flag_names(
     )
     flagger.flag("ambiguous-image", is_lost & is_shared, message, 0)
     # Predictions for all of ImageNet also cover a dataset that is a subset of it.
-    is_whole = len(np.unique(image[image != NONE])) == len(dataset.images)
+    is_whole = np.count_nonzero(np.bincount(image[image != NONE])) == len(dataset.images)
     code = "other-images" if is_whole else "unknown-image"
     flagger.flag(code, is_lost & ~is_shared, "(names|name) an image that is not in the dataset.", 0)
     split = dataset.load(SPLIT_FOLDER)
