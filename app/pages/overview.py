@@ -46,6 +46,10 @@ class _Illustrated(NamedTuple):
     """The indices of the tiles to show on the card."""
 
 
+def _selection(insight: Insight) -> tuple[object, ...]:
+    return insight.query, insight.min_confidence, insight.count
+
+
 def _search(
     evaluation: Evaluation, shown: list[_Illustrated]
 ) -> tuple[Insights, list[_Illustrated]]:
@@ -56,7 +60,7 @@ def _search(
     report("Searching for insights")
     insights, dataset, illustrated = evaluation.find_insights(), evaluation.dataset, []
     for insight in insights:
-        if same := next((each for each in shown if each.insight.text == insight.text), None):
+        if same := next((e for e in shown if _selection(e.insight) == _selection(insight)), None):
             illustrated.append(same._replace(insight=insight))
             continue
         outcome_table, items = with_files_first(dataset, *insight.examples())

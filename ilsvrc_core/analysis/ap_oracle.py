@@ -82,7 +82,7 @@ class ApOracle(MatchOracle):
         """
 
         def impact(code: int) -> ErrorImpact:
-            report("Analysing error types", code / len(error_types))
+            report("Analysing error types")
             misses, is_last = query(error_type=code, outcome=MISSED), code == len(error_types) - 1
             examples = misses if is_last else misses.where(OUTCOME, FALSE_POSITIVE)
             gains = self.table_gains(self.table.select(examples))

@@ -102,7 +102,7 @@ def box_slices(
     )
     if predictions is not None:
         boxes, image = predictions.boxes, predictions.image
-        # Measuring the boxes around masks in one go is faster than in parts.
+        # The boxes around masks are measured when first used. This measures them all at once.
         boxes = Boxes(*boxes)
         own = in_parts(
             lambda part: np.array(_shape_and_edge(boxes.take(part), image[part], dataset)),

@@ -35,12 +35,15 @@ class Runs(NamedTuple):
         background, foreground = np.where(self.bounds[:-1] % 2 == 1, totals[::-1], totals)
         return background, foreground
 
+    @property
+    def ends_in_background(self) -> Flags:
+        """(masks,): whether each mask's last run is background."""
+        return np.diff(self.bounds) % 2 == 1
+
     def margins(self) -> tuple[Ints, Ints]:
         """Return the (masks,) lengths of the background runs at the start and at the end."""
-        ends_in_background = np.diff(self.bounds) % 2 == 1
-        return self.lengths[self.bounds[:-1]], self.lengths[
-            self.bounds[1:] - 1
-        ] * ends_in_background
+        first, last = self.lengths[self.bounds[:-1]], self.lengths[self.bounds[1:] - 1]
+        return first, last * self.ends_in_background
 
 
 def decoded(text: Array, bounds: Ints) -> Runs:
@@ -48,14 +51,14 @@ def decoded(text: Array, bounds: Ints) -> Runs:
     numbers, first, is_valid = _numbers(text, bounds)
     leading = numbers[first[:-1]]
     numbers[first[:-1]] = 0
-    # Even and odd runs are each a cumulative sum of differences. Read as one int64, an even and an
-    # odd number are summed at once, after a negative lower half has borrowed from the upper one.
-    both = numbers.view(np.int64)
-    both -= (both & 1 << 31) << 1
+    # Even and odd runs are each a cumulative sum of differences. Read as one little-endian int64,
+    # a pair is summed at once, after a negative lower half has borrowed from the upper one.
+    pairs = numbers.view(np.int64)
+    pairs -= (pairs & 1 << 31) << 1
     # The sums restart with each mask.
     _, starts = _every_other(first, 0)
-    both[starts[1:]] -= np.add.reduceat(both, starts)[:-1]
-    np.cumsum(both, out=both)
+    pairs[starts[1:]] -= np.add.reduceat(pairs, starts)[:-1]
+    np.cumsum(pairs, out=pairs)
     numbers[first[:-1]] = leading
     return Runs(numbers[: first[-1]].view(np.uint32), first, is_valid)
 

@@ -131,8 +131,7 @@ class RunLengths:
 def _spans(runs: Runs) -> _Spans:
     ends = np.cumsum(runs.lengths.astype(np.int64))
     origin = np.append(0, ends[runs.bounds[1:-1] - 1])
-    ends_in_background = np.diff(runs.bounds) % 2 == 1
-    edges, bounds = _without(ends, runs.bounds, runs.bounds[1:][ends_in_background] - 1)
+    edges, bounds = _without(ends, runs.bounds, runs.bounds[1:][runs.ends_in_background] - 1)
     # Some encoders write runs of length zero.
     if len(empty := 2 * np.flatnonzero(edges[::2] == edges[1::2])):
         edges, bounds = _without(edges, bounds, np.union1d(empty, empty + 1))

@@ -71,7 +71,7 @@ def computed(function: str, *arrays: Any, as_type: Any = None) -> Any:
     # Importing the public `pyarrow.compute` writes hundreds of wrappers, which takes 40 ms.
     from pyarrow._compute import CastOptions, call_function
 
-    return call_function(function, arrays, as_type and CastOptions.safe(as_type))
+    return call_function(function, arrays, None if as_type is None else CastOptions.safe(as_type))
 
 
 def texts_as_arrow(texts: Iterable[str]) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilsvrc_core.files.masks import as_mask_values
-from ilsvrc_core.support.arrays import Array, Ints
+from ilsvrc_core.support.arrays import Array, Flags, Ints
 
 BOUNDARY_PIXELS = 4
 _MOST_BINS = 1 << 17
@@ -18,7 +18,9 @@ def count_pairs(gt: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
     return _totals(as_mask_values(gt.ravel().take(starts)), predicted, starts, lengths)
 
 
-def count_pairs_by_boundary(gt: Array, predicted: Array, gt_classes: Array) -> tuple[Ints, ...]:
+def count_pairs_by_boundary(
+    gt: Array, predicted: Array, gt_classes: Array
+) -> tuple[Ints, Ints, Ints, Flags]:
     """Like `count_pairs`, but count apart the pixels within BOUNDARY_PIXELS of a class boundary.
 
     `gt_classes` is a uint8 mask like `gt`, with one value for each class. A fourth array says
@@ -30,10 +32,10 @@ def count_pairs_by_boundary(gt: Array, predicted: Array, gt_classes: Array) -> t
     is_near = cv2.dilate(gt_classes, kernel) != cv2.erode(gt_classes, kernel)
     starts, lengths = _runs(gt, predicted, is_near)
     gt_value = as_mask_values(gt.ravel().take(starts)).astype(np.int64)
-    doubled, *others = _totals(
+    doubled, value, pixels = _totals(
         2 * gt_value + is_near.ravel().take(starts), predicted, starts, lengths
     )
-    return doubled // 2, *others, doubled % 2 == 1
+    return doubled // 2, value, pixels, doubled % 2 == 1
 
 
 def _runs(first: Array, *others: Array) -> tuple[Ints, Ints]:

@@ -1,6 +1,5 @@
 """Scoring detections under a protocol: their outcomes at any IoU, and each class's AP."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +50,6 @@ class Scorer:
         self._detections, self._gt, self._protocol = detections, gt, protocol
         self._class_count, self._tie_break = class_count, protocol.tie_break(image_rank)
         self._blacklist = blacklist if protocol.uses_blacklist else None
-        self._ranking_lock = threading.Lock()
 
     def scores(self, uncredited: Flags | None = None) -> tuple[dict[str, float], Floats]:
         """Return the metrics by their JSON keys, and each class's AP (NaN without objects).
@@ -97,11 +95,11 @@ class Scorer:
         return np.array([average_precision(hits, n, count) for (hits, count), n in by_class])
 
     def ranking_of(self, is_scored: Flags) -> list[Ints]:
-        """Return each class's scored rows, most confident first. None may be over the limit."""
-        # Threads that need the ranking at the same time wait for one to sort.
-        with self._ranking_lock:
-            ranking = self._ranking
-        return [rows[looked_up(is_scored, rows)] for rows in ranking]
+        """Return each class's scored rows, the most confident first.
+
+        `is_scored`, shape (detections,), must exclude the rows beyond `max_detections`.
+        """
+        return [rows[looked_up(is_scored, rows)] for rows in self._ranking]
 
     @lazy
     def _ranking(self) -> list[Ints]:

@@ -23,7 +23,7 @@ class lazy(Generic[Value]):
 def fresh_copy(instance: Value) -> Value:
     """Return a shallow copy whose lazy properties will be recomputed."""
     fresh = copy.copy(instance)
-    for name in vars(instance):
+    for name in list(vars(fresh)):
         if isinstance(getattr(type(instance), name, None), lazy):
             del vars(fresh)[name]
     return fresh

@@ -2,17 +2,19 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.cache import Arrays
+from ilsvrc_core.support.progress import in_background
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -33,25 +35,36 @@ def thread_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterato
         pool.shutdown(cancel_futures=True)
 
 
-def both(first: Callable[[], Item], second: Callable[[], Answer]) -> tuple[Item, Answer]:
-    """Call two functions on threads at the same time, and return their results."""
-    calls: list[Callable[[], Any]] = [first, second]
-    of_first, of_second = thread_map(lambda call: call(), calls)
-    return of_first, of_second
+def both(main: Callable[[], Item], beside: Callable[[], Answer]) -> tuple[Item, Answer]:
+    """Call `main`, and `beside` on another thread meanwhile. Only `main` shows its progress."""
+    stop = threading.Event()
+
+    def quietly() -> Answer:
+        with in_background(stop):
+            return beside()
+
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(copy_context().run, quietly)
+        try:
+            return main(), other.result()
+        finally:
+            stop.set()
 
 
 def in_parts(work: Callable[[slice], Array], count: int) -> Array:
     """Compute (..., count) values on threads, in parts whose temporary arrays fit the cache."""
-    parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count + 1, _ROWS_AT_ONCE)]
-    first = work(parts[0])
-    if len(parts) == 1:
+    # The first part, even if it is empty, gives the shape and the type.
+    first = work(slice(0, _ROWS_AT_ONCE))
+    if count <= _ROWS_AT_ONCE:
         return first
     values = np.empty((*first.shape[:-1], count), first.dtype)
+    values[..., :_ROWS_AT_ONCE] = first
 
-    def fill(part: slice) -> None:
+    def fill(start: int) -> None:
+        part = slice(start, start + _ROWS_AT_ONCE)
         values[..., part] = work(part)
 
-    list(thread_map(fill, parts))
+    list(thread_map(fill, range(_ROWS_AT_ONCE, count, _ROWS_AT_ONCE)))
     return values
 
 

@@ -8,6 +8,7 @@ once.
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -57,4 +58,22 @@ def leading(words: str) -> Iterator[None]:
     """Prefix `words` to every stage that the block reports."""
     outer = _listener.get()
     with watching(outer and (lambda stage, fraction: outer(words + stage, fraction))):
+        yield
+
+
+@contextmanager
+def in_background(stop: threading.Event) -> Iterator[None]:
+    """Hide the block's stages, and end it at its next report once `stop` is set.
+
+    The outer callback can still pause or cancel it.
+    """
+    outer = _listener.get()
+
+    def check(stage: str, fraction: float | None) -> None:
+        if stop.is_set():
+            raise CancelledError
+        if outer:
+            outer("", None)
+
+    with watching(check):
         yield

@@ -129,8 +129,8 @@ class RunSummary(RunIdentity):
         result, by_top1 = run.result, run.by_top1()
         if not run.has_score:
             raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
-        resampled, errors = both(
-            lambda: _jackknife_and_unit_count(run, seed), lambda: _errors_of(run)
+        errors, resampled = both(
+            lambda: _errors_of(run), lambda: _jackknife_and_unit_count(run, seed)
         )
         jackknife, unit_count = resampled
         mistakes = [each.statement for each in run.conventions if not each.is_optional]

@@ -128,7 +128,7 @@ def test_inverted_loc_box_is_not_a_localization_error(tmp_path, write):
     assert [mark.outcome for mark in predicted_marks] == ["Inverted box", "Localization error"]
 
 
-def test_parsing_boundary_against_interior(tmp_path):
+def test_parsing_boundary_against_interior(tmp_path, ilsvrc):
     gt = np.repeat(np.uint8([[1] * 20 + [2] * 20]), 10, axis=0)
     predicted = gt.copy()
     predicted[:, 18:20], predicted[0, :3] = 2, 7
@@ -142,6 +142,9 @@ def test_parsing_boundary_against_interior(tmp_path):
         ("stuff 1", "stuff 2", 20, 0.1),
         ("stuff 1", "stuff 7", 3, 0.015),
     ]
+    # The command counts them while it first reads the masks, and Python in a second pass.
+    _, document = ilsvrc("failures", root, tmp_path / "masks", "--json")
+    assert [each["count"] for each in document["causes"]] == [20, 3]
 
 
 @pytest.fixture(

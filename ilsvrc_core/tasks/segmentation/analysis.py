@@ -11,7 +11,6 @@ from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
 from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
 from ilsvrc_core.metrics.pixels import BOUNDARY_PIXELS
 from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.support.intent import analysis_follows
 from ilsvrc_core.tasks.segmentation.oracle import PixelOracle
 from ilsvrc_core.tasks.segmentation.reading import recounted
 from ilsvrc_core.tasks.segmentation.result import SegmentationResult
@@ -73,8 +72,7 @@ def _boundary_errors(result: SegmentationResult) -> PixelCounts:
     masks, dataset = result.masks, result.dataset
     near = masks.boundary_counts
     if near is None and len(masks) and not masks.are_only_counts:
-        with analysis_follows():
-            near = recounted(masks, masks.adjust, dataset).boundary_counts
+        near = recounted(masks, masks.adjust, dataset, with_boundaries=True).boundary_counts
     if near is None:
         return masks.counts.take(slice(0))
     return near.where((near.gt != NONE) & (dataset.classes.ids[near.gt] != near.predicted))

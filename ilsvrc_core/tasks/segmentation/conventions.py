@@ -51,7 +51,7 @@ def _reshaped(mask: Array, _: Size) -> Array:
 
 def _adjusting(code: str, value: str, statement: str, adjust: Adjustment) -> Convention:
     def convert(masks: Masks, dataset: Dataset) -> Masks:
-        return recounted(masks, adjust, dataset)
+        return recounted(masks, adjust, dataset, with_boundaries=masks.boundary_counts is not None)
 
     return Convention(code, Aspect.IMAGE, statement, convert, value)
 

@@ -16,7 +16,7 @@ from ilsvrc_core.files.masks import ColourMaskError
 from ilsvrc_core.metrics.pixels import count_pairs, count_pairs_by_boundary
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedFormat
 from ilsvrc_core.predictions.masks import CountedMask, MaskSource, StoredMask
-from ilsvrc_core.support.arrays import NONE, Array, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints
 from ilsvrc_core.support.errors import (
     InspectorError,
     LimitError,
@@ -45,8 +45,9 @@ class _Scan(NamedTuple):
     size: Size = (0, 0)
     has_wrong_size: bool = False
     pairs: tuple[Ints, ...] = ()
-    """The columns `gt`, `predicted` and `pixels` of its `PixelCounts`, and, if an analysis follows,
-    whether each count is of pixels near a boundary."""
+    """The columns `gt`, `predicted` and `pixels` of its `PixelCounts`."""
+    is_near: Flags | None = None
+    """Whether each of those counts is of pixels near a boundary, if that was asked."""
 
 
 def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
@@ -73,7 +74,8 @@ def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredic
             f"{path} is both the predictions and the only ground truth that was found. "
             "Choose another folder for one of them."
         )
-    scan_of = _scan_all({image: files[name] for image, name in chosen.items()}, unadjusted, dataset)
+    by_image = {image: files[name] for image, name in chosen.items()}
+    scan_of = _scan_all(by_image, unadjusted, dataset, with_boundaries=will_analyse())
     why = "the server takes masks with one channel" if colours is None else "of unknown colours"
     for code, message in (
         ("mask-colour", f"Skipped {{files}}, because {why}."),
@@ -109,10 +111,12 @@ def _names_of_rows(predictions: PredictionColumns, dataset: Dataset) -> list[str
     ]
 
 
-def recounted(masks: Masks, adjust: Adjustment, dataset: Dataset) -> Masks:
+def recounted(
+    masks: Masks, adjust: Adjustment, dataset: Dataset, *, with_boundaries: bool
+) -> Masks:
     """Read the masks again, and count their pixels after applying `adjust` to each."""
     files = dict(zip(masks.image.tolist(), masks.file, strict=True))
-    scan_of = _scan_all(files, adjust, dataset, masks.unscored)
+    scan_of = _scan_all(files, adjust, dataset, masks.unscored, with_boundaries=with_boundaries)
     if damage := next((each.detail for each in scan_of.values() if each.problem), ""):
         raise InspectorError(f"A mask changed while it was being read. {damage}")
     again = replace(_as_masks(scan_of, list(masks.file)), adjust=adjust, numbering=masks.numbering)
@@ -131,6 +135,8 @@ def _scan_all(
     adjust: Adjustment,
     dataset: Dataset,
     unscored: Collection[int] = (),
+    *,
+    with_boundaries: bool,
 ) -> dict[int, _Scan]:
     """Read and count each image's mask, in parallel. The result is sorted by image index."""
     gt = _gt_masks(dataset, unscored)
@@ -139,7 +145,9 @@ def _scan_all(
 
     def scan(start: int) -> list[_Scan]:
         batch = images[start : start + _MASKS_AT_ONCE]
-        return [_scan(files[image], image, adjust, gt, image_files) for image in batch]
+        return [
+            _scan(files[image], image, adjust, gt, image_files, with_boundaries) for image in batch
+        ]
 
     scans: list[_Scan] = []
     for batch in thread_map(scan, range(0, len(images), _MASKS_AT_ONCE)):
@@ -157,7 +165,7 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
     )
     owner = np.repeat(image, np.array([len(each.pairs[0]) for each in scans], np.intp))
     counts = PixelCounts(owner, gt.astype(np.int16), predicted.astype(np.int32), pixels)
-    is_near = [each.pairs[3] for each in scans if len(each.pairs) > 3]
+    is_near = [each.is_near for each in scans if each.is_near is not None]
     return Masks(
         image=image,
         file=np.array(files, object),
@@ -213,6 +221,7 @@ def _scan(
     adjust: Adjustment,
     gt: GroundTruthMasks | None,
     image_files: FileIndex | None,
+    with_boundaries: bool,
 ) -> _Scan:
     if isinstance(source, CountedMask) and gt:
         values, *others = source.pairs
@@ -236,15 +245,17 @@ def _scan(
         gt_mask = np.zeros(shape, np.uint8)
     size = gt_mask.shape[1], gt_mask.shape[0]
     mask = adjust(mask, size)
-    if gt and will_analyse():
+    resized, is_near = at_size(mask, size), None
+    if gt and with_boundaries:
         classes = gt.class_bytes(gt_mask, image)
-        gt_value, *others = count_pairs_by_boundary(gt_mask, at_size(mask, size), classes)
+        gt_value, predicted, pixels, is_near = count_pairs_by_boundary(gt_mask, resized, classes)
     else:
-        gt_value, *others = count_pairs(gt_mask, at_size(mask, size))
+        gt_value, predicted, pixels = count_pairs(gt_mask, resized)
     gt_class = gt.classes_of(gt_value, image) if gt else np.full(len(gt_value), NONE)
     return _Scan(
         detail=" ".join(notes),
         size=size,
         has_wrong_size=mask.shape != gt_mask.shape,
-        pairs=(gt_class, *others),
+        pairs=(gt_class, predicted, pixels),
+        is_near=is_near,
     )
