@@ -94,6 +94,8 @@ def _as_key(typed: str) -> str:
 def _code(evaluation: Evaluation, facet: str, value: str) -> int:
     """Return the index of the typed value among a facet's values, or raise InspectorError."""
     facets, classes = evaluation.analysis.outcome_table.facets, evaluation.dataset.classes
+    if facet in MEASURED and facet not in facets:
+        raise InspectorError(f"The images that were found, if any, do not differ in {facet}.")
     if facet not in facets:
         offered = [key.removeprefix(ATTRIBUTE_PREFIX) for key in facets if key != ERROR_TYPE]
         raise InspectorError(f"The facet must be one of {listed(offered, 'or', 24)}.")
