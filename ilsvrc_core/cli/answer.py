@@ -17,7 +17,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.output import check_outside, check_target
 from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.runs import FailedRun, runs_in
+from ilsvrc_core.workflows.runs import runs_in
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Answer:
     """Why the command could do only part of its work."""
     tables: Callable[[], Sequence[Table]] = list
     """Returns the tables that `--format` prints."""
-    left_out: Sequence[FailedRun] = ()
-    """The runs that are missing from `tables`."""
+    left_out: Sequence[str] = ()
+    """What is missing from `tables` and why, such as a run that could not be read."""
 
     def print_tables(self, format_name: str) -> None:
-        """Print the tables that have rows, and name on standard error the runs that they lack."""
-        for run in self.left_out:
-            print(printable(f"Left out: {run.error}"), file=sys.stderr)
+        """Print the tables that have rows, and say on standard error what they lack."""
+        for each in self.left_out:
+            print(printable(f"Left out: {each}"), file=sys.stderr)
         render = TABLE_FORMATS[format_name].render
         text = "\n".join(render(table) for table in self.tables() if table.rows)
         print(text.replace("\r\n", "\n"), end="")

@@ -51,7 +51,7 @@ def suspects(options: Namespace) -> Answer:
         show,
         not bad and all(are_ready),
         tables=lambda: [table],
-        left_out=bad,
+        left_out=[str(each.error) for each in bad],
     )
 
 
@@ -64,6 +64,14 @@ def corrections(options: Namespace) -> Answer:
     notes, unassigned = ([e for e in each if not e.is_deleted] for each in found[:2])
     corrected = Corrected.of(evaluation, notes)
     table = correction_table(evaluation, corrected.notes if corrected else [])
+    keys, left_out = ("", *evaluation.dataset.classes.keys), []
+    if lost := [e for e in notes if e.correction and e.correction.label not in keys]:
+        left_out.append(f"{counted(len(lost), 'correction')} to a class that the dataset lacks.")
+    if unassigned:
+        left_out.append(
+            f"{counted(len(unassigned), 'note')} that may have been made on another dataset. "
+            f"If they belong here, say so in the window or add --notes {notebook.path}"
+        )
 
     def show() -> None:
         views.show_verdict(evaluation)
@@ -72,20 +80,15 @@ def corrections(options: Namespace) -> Answer:
             views.show_tables([corrected.table, table], options)
         else:
             say("The review notes contain no corrections for this task.")
-        keys = ("", *evaluation.dataset.classes.keys)
-        lost = [e for e in notes if e.correction and e.correction.label not in keys]
-        if lost:
-            say(f"Left out: {counted(len(lost), 'correction')} to a class that the dataset lacks.")
-        if unassigned:
-            say(
-                f"Left out: {counted(len(unassigned), 'note')} that may have been made on another "
-                f"dataset. If they belong here, say so in the window or add --notes {notebook.path}"
-            )
+        for each in left_out:
+            say(f"Left out: {each}")
 
     def document() -> dict[str, Any]:
-        return evaluation.to_json() | {"corrected": corrected and corrected.to_json()}
+        scores = evaluation.to_json()
+        scores["notes"] = [*scores["notes"], *(f"Left out: {each}" for each in left_out)]
+        return scores | {"corrected": corrected and corrected.to_json()}
 
-    return Answer(document, show, evaluation.ready, tables=lambda: [table])
+    return Answer(document, show, evaluation.ready, tables=lambda: [table], left_out=left_out)
 
 
 def export(options: Namespace) -> Answer:

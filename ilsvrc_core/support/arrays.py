@@ -81,7 +81,7 @@ def renumber(keys: Array) -> Ints:
     """Return each key's rank among the sorted distinct keys: [7, 3, 7] gives [1, 0, 1]."""
     # Small keys fit a table, which needs no sort.
     if keys.dtype.kind == "i" and len(keys) and keys.min() >= 0 and keys.max() < 4 * len(keys):
-        used = np.zeros(keys.max() + 1, bool)
+        used = np.zeros(int(keys.max()) + 1, bool)
         used[keys] = True
         return (np.cumsum(used, dtype=np.int32) - 1)[keys]
     if keys.dtype.kind != "i":
@@ -94,7 +94,9 @@ def renumber(keys: Array) -> Ints:
 def stable_order(keys: Ints) -> Ints:
     """Return a stable argsort, several times faster than NumPy for keys of up to about 40 bits."""
     bits = len(keys).bit_length()
-    if max(int(keys.max(initial=0)), -int(keys.min(initial=0))) >= 1 << 63 - bits:
+    if keys.dtype.kind == "f" or (
+        max(int(keys.max(initial=0)), -int(keys.min(initial=0))) >= 1 << 63 - bits
+    ):
         return np.argsort(keys, kind="stable")
     # Sorting values is much faster than sorting positions, so each key carries its position.
     packed = keys.astype(np.int64) << bits | np.arange(len(keys))

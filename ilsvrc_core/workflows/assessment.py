@@ -213,7 +213,7 @@ class Assessment:
         """Whether some images that should be scored have no prediction, and so are left out."""
         if all(each.effect is not Effect.MISSES_IMAGES for each in self.scoring.validated.findings):
             return False
-        return self.only is None or len(self.result.covered()) < self.only.kept.sum()
+        return self.only is None or len(self.result.covered()) < int(self.only.kept.sum())
 
     @lazy
     def coverage(self) -> Subset | None:

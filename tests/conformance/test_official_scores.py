@@ -97,6 +97,24 @@ def test_track_file_gets_per_frame_ap_without_ground_truth_track_ids(data, write
     assert "needs ground-truth track ids" in evaluation.notes[0]
 
 
+@pytest.mark.parametrize("command", ["score", "failures", "threshold"])
+def test_tracks_are_analysed_frame_by_frame_without_track_ids(data, write, ilsvrc, command):
+    # So few rows look like a mistake, so conversions are tried and scored too.
+    rows = (data / "submissions/track-model.txt").read_text().splitlines()[:200]
+    _, document = ilsvrc(command, data / "ILSVRC", write(rows), "--json")
+    assert list(document["metrics"]) == ["frame_map", "frame_median_ap"]
+
+
+def test_only_may_list_an_image_that_has_no_mask(data, tmp_path, write, ilsvrc):
+    lacking, *present = sorted((data / "segmentation/voc-grey").iterdir())[:3]
+    (run := tmp_path / "run").mkdir()
+    for each in present:
+        (run / each.name).write_bytes(each.read_bytes())
+    only = write([each.stem for each in (lacking, *present)])
+    dataset = data / "segmentation/VOCdevkit/VOC2012"
+    assert ilsvrc("score", dataset, run, "--only", only, "--json")[1]["provisional"] is True
+
+
 def test_coco_metrics_and_statistics(data, ilsvrc):
     _, answer = ilsvrc(
         "score", data / "ILSVRC", data / "submissions/det-ties.txt", "--extra", "--json"

@@ -85,6 +85,8 @@ def test_an_old_note_of_unknown_origin_counts_only_in_a_file_that_is_named(tmp_p
     stored = write_version_2(home / "notes.json", files)
     assert ilsvrc("corrections", *files, "--json")[1]["corrected"] is None
     assert "Left out: 1 note" in ilsvrc("corrections", *files)[1]
+    assert "Left out: 1 note" in ilsvrc("corrections", *files, "--format", "csv")[1]
+    assert "Left out: 1 note" in ilsvrc("corrections", *files, "--json")[1]["notes"][-1]
     project(files[0], 2, ["ant"])
     answer = ilsvrc("corrections", files[0], tmp_path / "a.csv", "--notes", stored, "--json")[1]
     assert [each["image"] for each in answer["corrected"]["corrections"]] == ["cat/img_0"]

@@ -86,7 +86,8 @@ class DetectionResult(ResultWithConfidences):
     @lazy
     def matches(self) -> Matches:
         """Each detection's matched object and outcome at `iou`."""
-        if self.missing_gt:
+        # A tracker's boxes are scored here even though `missing_gt` says that tracks are missing.
+        if not self.metrics:
             count = len(self.detections)
             unmatched, unscored = np.full(count, NONE, np.int32), np.full(count, UNSCORED, np.int8)
             matching = Matching(unmatched, unscored, np.empty(0, bool))
@@ -189,8 +190,8 @@ class DetectionResult(ResultWithConfidences):
         return np.mean(list(by_iou), axis=0)
 
     def comparable_scores(self) -> list[ComparableScore]:
-        key, title = next(iter(self.protocol.metric_titles.items()))
-        return [ComparableScore(key, title, self.metrics[key], ".3f")] if self.metrics else []
+        title = next(iter(self.protocol.metric_titles.values()))
+        return [ComparableScore(key, title, self.metrics[key], ".3f") for key in self.metrics][:1]
 
     def curve(self, label: int) -> Curve | None:
         if not self.metrics or np.isnan(self.class_scores[label]):
