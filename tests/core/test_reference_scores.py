@@ -96,6 +96,7 @@ def test_cocos_metrics_of_a_devkits_boxes_against_pycocotools(scored, seed):
     run, gt = scored("vid", seed), COCO()
     objects = [record(at, *each[:5]) for at, frame in enumerate(run.gt, 1) for each in frame]
     gt.dataset = {
+        "info": {},
         "images": [{"id": at + 1} for at in range(len(run.gt))],
         "categories": [{"id": at + 1} for at in range(CLASSES)],
         "annotations": [each | {"id": at} for at, each in enumerate(objects, 1)],
