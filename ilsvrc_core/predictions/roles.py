@@ -201,7 +201,7 @@ def _with_roles(
     read = [at for at in (roles.image, *roles.labels, *roles.scores) if at is not None]
     widths, usual_width = table.cells.widths, len(table.names)
     if widths is not None and not any(table.names):
-        usual_width = int(np.bincount(widths).argmax())
+        usual_width = min(int(np.bincount(widths).argmax()), usual_width)
     unread = sorted(set(range(usual_width)) - {*read, roles.gt})
     choice = columns_decision(
         [column_title(table, at) for at in read],
