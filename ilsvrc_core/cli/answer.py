@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,15 @@ def expand_folders(options: Namespace) -> list[Path]:
 def evaluator(
     options: Namespace, output: Path | None = None, folder: Path | None = None
 ) -> Callable[[Path], Evaluation]:
-    """Open the dataset, check the output paths, and return a function that evaluates a file.
+    """Return a function that evaluates a file. It is used like that of `run_opener`."""
+    opener_of = run_opener(options, output, folder)
+    return lambda path: opener_of(path)()
+
+
+def run_opener(
+    options: Namespace, output: Path | None = None, folder: Path | None = None
+) -> Callable[[Path], Callable[[], Evaluation]]:
+    """Open the dataset, check the output paths, and return what gives each file's evaluator.
 
     `output` is a file and `folder` is a folder that the command is going to write.
     Call the returned function once for each of `options.prediction_paths`, in their order.
@@ -109,7 +118,9 @@ def evaluator(
     shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
     # One table may be given twice, for two of its columns.
     columns = iter(columns_of_each(options))
-    return lambda path: evaluate(dataset_root, path, like=like, columns=next(columns), **shared)
+    return lambda path: partial(
+        evaluate, dataset_root, path, like=like, columns=next(columns), **shared
+    )
 
 
 def one_evaluation(

@@ -3,17 +3,18 @@
 import math
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.thresholds import Goal
 from ilsvrc_core.cli import views
-from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
+from ilsvrc_core.cli.answer import Answer, expand_folders, one_evaluation, run_opener
 from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, format_value, when
 from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.run_summary import RunSummary
+from ilsvrc_core.workflows.run_summary import FEW_RUNS, RunSummary
 from ilsvrc_core.workflows.runs import keep_of_each
 
 _MOST_DIFFERENCES = 3
@@ -21,16 +22,24 @@ _MOST_DIFFERENCES = 3
 
 def compare(options: Namespace) -> Answer:
     """`ilsvrc compare`: several runs ranked, with their differences."""
-    paths, evaluate = expand_folders(options), evaluator(options)
-    comparison = Comparison(
-        keep_of_each(paths, lambda path: RunSummary.of(evaluate(path), options.seed))
-    )
+    paths, opener_of = expand_folders(options), run_opener(options)
+    explains_all = options.json or options.all or len(paths) <= FEW_RUNS
+
+    def summarise(path: Path) -> RunSummary:
+        reopen = opener_of(path)
+        return RunSummary.of(reopen(), options.seed, None if explains_all else reopen)
+
+    comparison = Comparison(keep_of_each(paths, summarise))
     baseline = comparison.default_baseline
     if options.baseline:
         baseline = comparison.place_of(options.baseline)
+    differences = comparison.differences_from(baseline)
+    explained = differences if options.all else differences[:_MOST_DIFFERENCES]
+    if not (options.json or options.format):
+        # This may read runs again, so it is done while progress is still shown.
+        _ = [each.insights for each in explained]
 
     def show() -> None:
-        differences = comparison.differences_from(baseline)
         ranking = partial(views.show_tables, [comparison.table(baseline)], options, most=len(paths))
         # Of two runs the question is what changed, and of more it is which is best.
         if len(paths) > 2:
@@ -39,7 +48,7 @@ def compare(options: Namespace) -> Answer:
         for place, run in comparison.scored.items():
             if run.conversion_note:
                 say((f"{comparison.names[place]}: ", "bold"), run.conversion_note)
-        for each in differences if options.all else differences[:_MOST_DIFFERENCES]:
+        for each in explained:
             fixed, broken = each.changes.outcome_totals
             if len(paths) > 2:
                 say()
@@ -53,7 +62,6 @@ def compare(options: Namespace) -> Answer:
             views.show_tables([each.table], options, most=10)
 
     def tables() -> list[Table]:
-        differences = comparison.differences_from(baseline)
         return [comparison.table(baseline), *(each.table for each in differences)]
 
     are_ready = (isinstance(e, RunSummary) and e.document["ready"] for e in comparison.runs)

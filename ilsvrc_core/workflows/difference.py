@@ -192,8 +192,10 @@ class Difference:
     @lazy
     def insights(self) -> Insights:
         """The parts of the change in the main metric, the largest first."""
-        old, new, metric = self.old.errors, self.new.errors, self.old.metric
-        if self.partial_name or not old or not new or not math.isfinite(self.overall.value):
+        if self.partial_name or not math.isfinite(self.overall.value):
+            return Insights()
+        old, new, metric = self.old.find_errors(), self.new.find_errors(), self.old.metric
+        if not old or not new:
             return Insights()
         change = self.overall.as_gain(metric)
         return explain_change(old, new, change.value, metric.wording, is_real=change.is_real)

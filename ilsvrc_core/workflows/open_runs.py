@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -30,7 +31,7 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.interpretation import conventions_by_topic
 from ilsvrc_core.workflows.repair import Advice, output_formats, repair_advice
 from ilsvrc_core.workflows.request import Request
-from ilsvrc_core.workflows.run_summary import RunSummary
+from ilsvrc_core.workflows.run_summary import FEW_RUNS, RunSummary
 from ilsvrc_core.workflows.runs import (
     FailedRun,
     keep_of_each,
@@ -244,14 +245,21 @@ class Runs:
 
     def comparison(self) -> Comparison:
         """Return the comparison of all runs."""
-        return Comparison(self._summarise_each(self._run_summaries, RunSummary.of))
+
+        def summarise(path: Path) -> RunSummary:
+            reopen = partial(self.evaluation, path)
+            return RunSummary.of(reopen(), reopen=reopen if len(self.paths) > FEW_RUNS else None)
+
+        return Comparison(self._summarise_each(self._run_summaries, summarise))
 
     def suspects(self, lead: int) -> tuple[OutcomeTable, int]:
         """Return the likely ground-truth errors that the run at index `lead` points to.
 
         The second value is the number of runs whose predictions were considered.
         """
-        disagreements = self._summarise_each(self._disagreements, Disagreements.of)
+        disagreements = self._summarise_each(
+            self._disagreements, lambda path: Disagreements.of(self.evaluation(path))
+        )
         if isinstance(lead_run := disagreements[lead], FailedRun):
             raise lead_run.error
         valid, _ = without_failed(mark_incomparable_as_failed(disagreements, lead_run))
@@ -259,11 +267,11 @@ class Runs:
         return with_slices(suspects, self.evaluation(self.paths[lead]).analysis), len(valid)
 
     def _summarise_each(
-        self, cache: dict[Path, Summary], summarise: Callable[[Evaluation], Summary]
+        self, cache: dict[Path, Summary], summarise: Callable[[Path], Summary]
     ) -> list[Summary | FailedRun]:
         def summarise_one(path: Path) -> Summary:
             if path not in cache:
-                cache[path] = summarise(self.evaluation(path))
+                cache[path] = summarise(path)
             return cache[path]
 
         return keep_of_each(self.paths, summarise_one)

@@ -1,7 +1,9 @@
 """What a comparison keeps of a run: its scores and their jackknife, but not its predictions."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from ilsvrc_core.analysis.outcome_table import CLASS
 from ilsvrc_core.analysis.result import GroundTruthScores, Result
 from ilsvrc_core.analysis.table import Column
 from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.files.unheld_file import changed_error
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.significance import jackknife_error, share_interval
@@ -23,6 +26,9 @@ from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import MOST_IMAGES_UNASKED, Evaluation
 from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
+
+FEW_RUNS = 4
+"""Of more runs than this, few are explained, so reading those twice beats analysing them all."""
 
 _MOST_GROUPS, _MANY_UNITS, _GROUPS_OF_MANY = 250, 2500, 100
 """The jackknife leaves out one image or video at a time, or if there are more, a random group. A
@@ -118,20 +124,29 @@ class RunSummary(RunIdentity):
     gt_objects: GroundTruthScores
     jackknife: Jackknife | None
     """The jackknife scores. None if the metric is an accuracy, which has exact tests."""
-    errors: RunErrors | None
-    """What explains a difference from another run. None if the task has no oracle."""
+    find_errors: Callable[[], RunErrors | None]
+    """Returns what explains a difference from another run, or None if the task has no oracle."""
     by_top1: "RunSummary | None"
     """The top-1 summary of a run whose main metric is top-5, to compare with top-1 runs."""
 
     @classmethod
-    def of(cls, run: Evaluation, seed: int = 0) -> "RunSummary":
-        """Summarise a run, or raise MissingGroundTruthError. `seed` picks jackknife groups."""
+    def of(
+        cls, run: Evaluation, seed: int = 0, reopen: Callable[[], Evaluation] | None = None
+    ) -> "RunSummary":
+        """Summarise a run, or raise MissingGroundTruthError. `seed` picks jackknife groups.
+
+        With `reopen`, which evaluates the run again, its errors are analysed only if they are used.
+        """
         result, by_top1 = run.result, run.by_top1()
         if not run.has_score:
             raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
-        errors, resampled = both(
-            lambda: _errors_of(run), lambda: _jackknife_and_unit_count(run, seed)
-        )
+        resample = partial(_jackknife_and_unit_count, run, seed)
+        if reopen is None:
+            errors, resampled = both(partial(_errors_of, run), resample)
+            find_errors: Callable[[], RunErrors | None] = lambda: errors  # noqa: E731
+        else:
+            find_errors = cache(partial(_errors_of_reopened, reopen, result.class_scores))
+            resampled = resample()
         jackknife, unit_count = resampled
         mistakes = [each.statement for each in run.conventions if not each.is_optional]
         return cls(
@@ -146,8 +161,8 @@ class RunSummary(RunIdentity):
             result.class_scores,
             result.gt_scores(),
             jackknife,
-            errors,
-            cls.of(by_top1) if by_top1 else None,
+            find_errors,
+            cls.of(by_top1, seed, reopen and partial(_by_top1, reopen)) if by_top1 else None,
             **identity_fields(run),
         )
 
@@ -179,6 +194,18 @@ def _errors_of(run: Evaluation) -> RunErrors | None:
         return None
     run.measure_images(MOST_IMAGES_UNASKED)
     return RunErrors.of(run.searched())
+
+
+def _errors_of_reopened(reopen: Callable[[], Evaluation], class_scores: Floats) -> RunErrors | None:
+    run = reopen()
+    if not np.array_equal(run.result.class_scores, class_scores, equal_nan=True):
+        raise changed_error(run.path)
+    return _errors_of(run)
+
+
+def _by_top1(reopen: Callable[[], Evaluation]) -> Evaluation:
+    run = reopen()
+    return run.by_top1() or run
 
 
 def headline_interval(run: Evaluation) -> Interval:

@@ -113,3 +113,12 @@ def test_a_refusal_tells_files_of_the_same_name_apart(kit, write, ilsvrc):
     assert (
         answer["error"] == "loc/out/pred.txt is for the loc task, but cls/out/pred.txt is for cls."
     )
+
+
+def test_a_change_is_explained_alike_when_many_runs_are_read_again(kit, write, ilsvrc):
+    paths = [write(kit.rows("det", 0.9 - 0.15 * n), f"run{n}.txt") for n in range(5)]
+    _, printed = ilsvrc("compare", kit.root, *paths)
+    # With --json, every run is analysed when it is first read.
+    _, document = ilsvrc("compare", kit.root, *paths, "--json")
+    insights = [e["text"] for each in document["differences"][:3] for e in each["insights"]]
+    assert insights and all(each in printed for each in insights)
