@@ -15,9 +15,9 @@ make_windows_python() {
     mapfile -t requirements < <("$python" -c 'import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))["project"]
 print(*project["dependencies"], *project["optional-dependencies"]["bundle"], sep="\n")')
-    # Later versions of Qt need a DLL that Wine lacks. pip judges markers by the system that it
-    # runs on, so PyInstaller's dependencies on Windows are named too.
-    requirements+=(PySide6-Essentials==6.9.3 pefile pywin32-ctypes)
+    # Later versions of Qt and safetensors need DLLs that Wine lacks. pip judges markers by the
+    # system that it runs on, so PyInstaller's dependencies on Windows are named too.
+    requirements+=(PySide6-Essentials==6.9.3 safetensors==0.4.2 pefile pywin32-ctypes)
     state=$(cat constraints.txt - <<<"${requirements[*]}" | cksum)
     ! grep -qsxF "$state" "$windows_python/installed" || return 0
 
@@ -27,7 +27,7 @@ print(*project["dependencies"], *project["optional-dependencies"]["bundle"], sep
         --override-channels --channel conda-forge python=3.11 ucrt
     # micromamba puts pure Python packages in lib, which Windows cannot tell from Lib.
     rm -rf "${windows_python:?}/lib"
-    grep -viE '^(pyside6|shiboken6)' constraints.txt >"$windows_python/constraints.txt"
+    grep -viE '^(pyside6|shiboken6|safetensors)' constraints.txt >"$windows_python/constraints.txt"
     "$python" -m pip install --quiet --no-warn-conflicts --no-compile --only-binary :all: \
         --platform win_amd64 --python-version 3.11 --target "$windows_python/Lib/site-packages" \
         --constraint "$windows_python/constraints.txt" "${requirements[@]}"
