@@ -16,8 +16,13 @@ from pathlib import Path
 from scripts.installers.layout import CHECKOUT, PACKAGE, TEMPLATES
 
 _LICENCE_NAME = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
-# These wheels carry no licence text, so it is kept in a folder of ours.
-_KEPT_TEXTS = {"pyside6_essentials": "qt", "shiboken6": "qt", "pycocotools": "pycocotools"}
+# These wheels, or some of their versions, carry no licence text, so it is kept in a folder of ours.
+_KEPT_TEXTS = {
+    "pyside6_essentials": "qt",
+    "shiboken6": "qt",
+    "pycocotools": "pycocotools",
+    "safetensors": "safetensors",
+}
 
 
 @dataclass(frozen=True)
