@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -253,10 +253,12 @@ class Notebook:
         _write(path, self.find(dataset).own)
 
     def _stored(self) -> list[Note]:
-        if not self.path.exists():
+        if not self._is_default:
+            return read_notes(self.path) if self.path.exists() else []
+        # Windows cannot replace a file while another window has it open, even just for `exists`.
+        if not self.path.parent.is_dir() or self.path not in self.path.parent.iterdir():
             return []
-        # Windows cannot replace a file while another window has it open for reading.
-        with self._locked("read") if self._is_default else nullcontext():
+        with self._locked("read"):
             return read_notes(self.path)
 
     @contextmanager

@@ -93,7 +93,7 @@ def time_commands(root, path, folder):
     evaluation.dataset_root.summaries()
     task = evaluation.task_definition
     is_correctable = task.correctable is not Correctable.NOTHING
-    to, has_confidences = ["--force", "-o"], task.name not in ("cls", "loc", "parsing")
+    to, has_confidences = ["--force", "-o"], evaluation.thresholds is not None
     suffix = path.suffix.replace(".parquet", ".csv")
     calls = {
         "check": ["check"],
