@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.analysis.insights.insight import Examples
 from ilsvrc_core.analysis.outcome_table import OutcomeTable
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.arrays import Flags, Ints, first_of_runs, stable_order
+from ilsvrc_core.support.arrays import Ints, is_repeat
 from ilsvrc_core.support.wording import counted, format_value
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.run_summary import headline_interval
@@ -58,13 +58,6 @@ def pick_thumbnails(dataset: Dataset, images: Ints) -> Ints:
     They are on different images that have a file, and as far as possible in different videos.
     """
     places = np.flatnonzero(dataset.image_files.present[images])
-    places = places[_is_first(images[places])]
-    repeats_video = ~_is_first(dataset.images.unit_of(images[places]))
+    places = places[~is_repeat(images[places])]
+    repeats_video = is_repeat(dataset.images.unit_of(images[places]))
     return np.sort(places[np.argsort(repeats_video, kind="stable")][:EXAMPLES_PER_INSIGHT])
-
-
-def _is_first(values: Ints) -> Flags:
-    is_first = np.zeros(len(values), bool)
-    order = stable_order(values)
-    is_first[order] = first_of_runs(values[order])
-    return is_first

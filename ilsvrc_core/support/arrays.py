@@ -148,7 +148,7 @@ def maybe_repeated(keys: Ints) -> Ints:
 def is_repeat(keys: Array) -> Flags:
     """Flag each integer key that already occurred earlier in the array."""
     repeat, rows = np.zeros(len(keys), bool), maybe_repeated(keys)
-    rows = rows[np.argsort(keys[rows], kind="stable")]
+    rows = rows[stable_order(keys[rows])]
     repeat[rows[~first_of_runs(keys[rows])]] = True
     return repeat
 

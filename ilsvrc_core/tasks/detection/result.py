@@ -190,8 +190,13 @@ class DetectionResult(ResultWithConfidences):
         return np.mean(list(by_iou), axis=0)
 
     def comparable_scores(self) -> list[ComparableScore]:
-        title = next(iter(self.protocol.metric_titles.values()))
-        return [ComparableScore(key, title, self.metrics[key], ".3f") for key in self.metrics][:1]
+        if not self.metrics:
+            return []
+        # A tracker's per-frame metrics have other keys than the protocol's.
+        key, value = next(iter(self.metrics.items()))
+        return [
+            ComparableScore(key, next(iter(self.protocol.metric_titles.values())), value, ".3f")
+        ]
 
     def curve(self, label: int) -> Curve | None:
         if not self.metrics or np.isnan(self.class_scores[label]):
