@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.matching import rows_with_gt
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.precision import ClassAps, mean_of_scored, ranked_within_limit
 from ilsvrc_core.metrics.protocols import HIGHEST_IOU, SIZE_RANGES, Protocol, is_within
@@ -14,6 +15,8 @@ from ilsvrc_core.support.arrays import (
     Flags,
     Floats,
     Ints,
+    RunningCount,
+    inverse_of,
     is_alone,
     looked_up,
     ratio,
@@ -23,7 +26,7 @@ from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 _STAGE = "Computing average precision"
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 14
 
 
 class RankedPairs:
@@ -51,6 +54,7 @@ class RankedPairs:
         self.place_in_image = np.concatenate([places for _, places in ranking])
         """The place, from 0, of each of `rows` among the detections of its class and image."""
         self.class_starts = np.cumsum([0, *(len(rows) for rows, _ in ranking)])
+        del ranking
 
         pairs = self._paired(required_ious(ious[0]), class_count)
         reached = np.searchsorted(np.minimum(ious, HIGHEST_IOU), pairs.overlap, "right")
@@ -63,19 +67,20 @@ class RankedPairs:
         detections, gt = self.detections, self.gt
         overlap = self.protocol.overlap(detections, gt, np.fmin.reduce(required, initial=1))
         pairing = Pairing(pair_keys(gt.image, gt.label, class_count), overlap, required)
-        rank = np.full(len(detections), NONE, np.int32)
-        rank[self.rows] = np.arange(len(self.rows), dtype=np.int32)
+        candidates = rows_with_gt(detections, gt, class_count)
+        rank = inverse_of(self.rows, len(detections))
 
         # Work in file order, which keeps an image's rows together.
         def pair_part(start: int) -> Pairs:
-            rows = np.flatnonzero(rank[start : start + _ROWS_AT_ONCE] != NONE) + start
+            rows = candidates[start : start + _ROWS_AT_ONCE]
+            rows = rows[rank[rows] != NONE]
             keys = pair_keys(detections.image[rows], detections.label[rows], class_count)
-            done = start / len(detections)
+            done = start / len(candidates)
             return Pairs.joined(
                 pairing.batches(keys, rows, progress=lambda _: report(_STAGE, done))
             )
 
-        pairs = Pairs.joined(thread_map(pair_part, range(0, len(detections), _ROWS_AT_ONCE)))
+        pairs = Pairs.joined(thread_map(pair_part, range(0, len(candidates), _ROWS_AT_ONCE)))
         pairs = replace(pairs, prediction=rank[pairs.prediction])
         return pairs.take(stable_order(pairs.prediction))
 
@@ -189,8 +194,7 @@ class _SizeRange:
         self._class_starts, self._place_in_image = pairs.class_starts, pairs.place_in_image
         self.ignored = ~is_counted
         self._has_size = looked_up(has_size, pairs.rows)
-        self._of_size_before = np.zeros(len(self._has_size) + 1, np.int32)
-        np.cumsum(self._has_size.astype(np.int32), dtype=np.int32, out=self._of_size_before[1:])
+        self._of_size = RunningCount(self._has_size)
         class_count = len(self._class_starts) - 1
         self._positives = np.bincount(pairs.gt.label[is_counted], minlength=class_count)
         self._class_aps = ClassAps(pairs.protocol.interpolation, self._positives)
@@ -205,8 +209,8 @@ class _SizeRange:
 
         # A detection is a false positive if it is in the size range and matches no object at all.
         excused_before = np.append(0, np.cumsum(self._has_size[matches.prediction]))
-        false_before = self._of_size_before[hits] - excused_before[:-1][is_hit]
-        before_class = self._of_size_before[self._class_starts]
+        false_before = self._of_size.before(hits) - excused_before[:-1][is_hit]
+        before_class = self._of_size.before(self._class_starts)
         before_class = (
             before_class - excused_before[np.searchsorted(matches.prediction, self._class_starts)]
         )

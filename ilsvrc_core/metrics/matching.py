@@ -9,11 +9,10 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.precision import ranked_rows
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, first_of_runs, is_alone
-from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.parallel import in_parts, thread_map
 from ilsvrc_core.support.progress import report
 
 _STAGE = "Matching boxes"
-_ROWS_AT_ONCE = 1 << 17
 _CANDIDATES_AT_ONCE = 1 << 15
 
 Ties = Literal["first", "last"]
@@ -129,23 +128,13 @@ def match_detections(
     matched_gt = np.full(len(detections), NONE, np.int32)
     if not len(detections) or not len(gt):
         return matched_gt
-    gt_keys = pair_keys(gt.image, gt.label, class_count)
-    pairing = Pairing(gt_keys, overlap, threshold)
-    image_count = max(detections.image.max(), gt.image.max()) + 1
-    has_gt = np.zeros(image_count * class_count, bool)
-    has_gt[gt_keys] = True
+    pairing = Pairing(pair_keys(gt.image, gt.label, class_count), overlap, threshold)
 
-    def keys_of(rows: Ints | slice) -> Ints:
+    def keys_of(rows: Ints) -> Ints:
         return pair_keys(detections.image[rows], detections.label[rows], class_count)
 
-    def rows_with_gt(start: int) -> Ints:
-        report(_STAGE, 0)
-        return np.flatnonzero(has_gt.take(keys_of(slice(start, start + _ROWS_AT_ONCE)))) + start
-
-    # Most rows of a large file have no object of their class, so only the others are sorted.
-    starts = range(0, len(detections), _ROWS_AT_ONCE)
-    candidates = np.concatenate(list(thread_map(rows_with_gt, starts)))
-    parts = _split_by_key(candidates, keys_of(candidates), len(has_gt))
+    candidates = rows_with_gt(detections, gt, class_count)
+    parts = _split_by_key(candidates, keys_of(candidates))
 
     def match_part(number: int) -> None:
         rows = ranked_rows(parts[number], detections.confidence, detections.image)
@@ -158,10 +147,23 @@ def match_detections(
     return matched_gt
 
 
-def _split_by_key(rows: Ints, keys: Ints, key_count: int) -> list[Ints]:
+def rows_with_gt(detections: Objects, gt: Objects, class_count: int) -> Ints:
+    """Return the detections whose image has an object of their class. In large files, few do."""
+    image_count = int(max(detections.image.max(initial=0), gt.image.max(initial=0))) + 1
+    has_gt = np.zeros(image_count * class_count, bool)
+    has_gt[pair_keys(gt.image, gt.label, class_count)] = True
+
+    def flags(part: slice) -> Flags:
+        report(_STAGE, 0)
+        return has_gt.take(pair_keys(detections.image[part], detections.label[part], class_count))
+
+    return np.flatnonzero(in_parts(flags, len(detections)))
+
+
+def _split_by_key(rows: Ints, keys: Ints) -> list[Ints]:
     """Split rows into parts that share no key, so do not compete, and that fit the CPU's cache."""
     part_count = len(rows) // _CANDIDATES_AT_ONCE + 1
     # Narrow keys get NumPy's radix sort.
-    part = (keys * part_count // key_count).astype(np.uint16)
+    part = (keys * part_count // (keys.max(initial=0) + 1)).astype(np.uint16)
     ends = np.cumsum(np.bincount(part))
     return np.split(rows[np.argsort(part, kind="stable")], ends[:-1])

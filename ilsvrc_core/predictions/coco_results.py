@@ -290,11 +290,11 @@ def _joined(
         image, label, score, x, y, width, height = part.numbers
         with np.errstate(all="ignore"):
             computed = x + width, y + height, width * height
-        columns = as_whole_if_exact(image), as_whole_if_exact(label), score, x, y, *computed
-        rows.append(len(image), dict(enumerate(columns)))
+        numbers = as_whole_if_exact(image), as_whole_if_exact(label), score, x, y, *computed
+        rows.append(len(image), dict(enumerate(numbers)))
         if part.masks is not None:
             masks.append(len(image), part.masks.columns(text.length))
-            text.append(len(part.masks.text), {0: part.masks.text})
+            text.append(len(part.masks.text), {"text": part.masks.text})
         for gathered, each in zip(words, part.words, strict=True):
             gathered += [replace(each, rows=each.rows + first)] if each else []
         polygons |= {first + row: each for row, each in part.polygons.items()}
@@ -312,17 +312,16 @@ def _joined(
     field_counts[list(faults)] = 0
     *named, file_names = (Words.joined(each) if each else None for each in words)
     named += [None] * 5
+    columns = rows.columns()
     return PredictionColumns(
         origin,
-        [Column(rows[at], name, named[at]) for at, name in enumerate(BOX_ROW_NAMES)],
+        [Column(columns[at], name, named[at]) for at, name in enumerate(BOX_ROW_NAMES)],
         field_counts,
         Places("record", np.arange(1, rows.length + 1, dtype=np.int32)),
         SavedFormat(container=COCO_JSON, first_fault=next(iter(faults.values()), "")),
         instances=InstanceColumns(
-            rows[len(BOX_ROW_NAMES)] if schema.has_boxes else None,
-            RunLengths(text[0], **{str(e): masks[e] for e in masks.arrays})
-            if schema.has_masks
-            else None,
+            columns[len(BOX_ROW_NAMES)] if schema.has_boxes else None,
+            RunLengths(**text.columns(), **masks.columns()) if schema.has_masks else None,
             polygons,
             plain_runs,
             schema.named,

@@ -53,7 +53,6 @@ def read_text_file(file: TextFile) -> PredictionColumns:
 
     lines = LineReader(file, dialect)
     rows = Growing(expected_lines)
-    rows.append(0, {"decimal": np.empty(0, np.uint32)})
     words: defaultdict[int, list[Words]] = defaultdict(list)
     comments = []
     first_line, last = 1, head
@@ -67,7 +66,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
         if len(fields.line):
             parts: dict[str | int, Array] = dict(enumerate(fields.columns))
             parts |= {"line": (fields.line + first_line).astype(np.int32), "width": fields.width}
-            if fields.decimal is not None:
+            if fields.decimal is not None and fields.decimal.any():
                 parts["decimal"] = fields.decimal
             rows.append(len(fields.line), parts)
         first_line += fields.line_count
@@ -79,19 +78,19 @@ def read_text_file(file: TextFile) -> PredictionColumns:
         )
         raise UnreadableError(f"{path} has no predictions: it contains {held}.")
 
-    kept = sorted(name for name in rows.arrays if isinstance(name, int))
-    decimal = rows["decimal"]
+    columns = rows.columns()
+    kept = sorted(name for name in columns if isinstance(name, int))
     return PredictionColumns(
         Origin(path.name, path, lines),
         [
-            Column(rows[at], None, Words.joined(words[at]) if at in words else None, at)
+            Column(columns[at], None, Words.joined(words[at]) if at in words else None, at)
             for at in kept
         ],
-        rows["width"],
-        Places("line", rows["line"]),
+        columns["width"],
+        Places("line", columns["line"]),
         SavedFormat(
             dialect,
-            decimal=decimal if decimal.any() else None,
+            decimal=columns.get("decimal"),
             comments=np.concatenate(comments),
             is_terminated=last.terminated,
         ),

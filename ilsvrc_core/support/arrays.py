@@ -205,6 +205,28 @@ def take_or(values: Array, positions: Ints, missing: float) -> Array:
 
 def inverse_of(positions: Ints, count: int) -> Ints:
     """Return where each of 0 to `count` - 1 occurs in `positions`, or NONE if it does not."""
-    inverse, rows = np.full(count, NONE, np.int32), np.flatnonzero(positions != NONE)
-    inverse[positions[rows]] = rows
-    return inverse
+    # NONE is -1, which lands in an extra place.
+    inverse = np.full(count + 1, NONE, np.int32)
+    for start in range(0, len(positions), _CACHED_ROWS):
+        part = positions[start : start + _CACHED_ROWS]
+        inverse[part] = np.arange(start, start + len(part), dtype=np.int32)
+    return inverse[:count]
+
+
+class RunningCount:
+    """Counts the true values before any position in `flags`, as `np.cumsum` would.
+
+    The flags are packed into 64-bit words, which fit the CPU's cache even for millions of rows.
+    """
+
+    def __init__(self, flags: Flags) -> None:
+        self._words = np.zeros(len(flags) // 64 + 1, "<u8")
+        packed = np.packbits(flags, bitorder="little")
+        self._words.view(np.uint8)[: len(packed)] = packed
+        self._before_word = starts_of(np.bitwise_count(self._words).astype(np.int64))
+
+    def before(self, positions: Ints) -> Ints:
+        """Return the number of true values before each position, from 0 to `len(flags)`."""
+        word, bit = positions >> 6, (positions & 63).astype(np.uint64)
+        lower_bits = self._words.take(word) & ((1 << bit) - 1)
+        return self._before_word.take(word) + np.bitwise_count(lower_bits)

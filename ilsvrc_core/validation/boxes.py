@@ -8,7 +8,8 @@ from ilsvrc_core.data.boxes import Boxes, is_inverted
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.predictions.columns import PredictionColumns
-from ilsvrc_core.support.arrays import Flags, Ints, in_any, looked_up, share
+from ilsvrc_core.support.arrays import Flags, Ints, in_any, share
+from ilsvrc_core.support.parallel import in_parts
 from ilsvrc_core.validation.findings import Finding, RowFlagger
 
 _ENOUGH_BOXES = 10
@@ -30,26 +31,33 @@ def flag_boxes(
     width and height in pixels, or 0 if unknown. `columns` gives the first column of each box.
     """
 
+    known = ~in_any(sizes == 0)
+    width, height = np.where(known, sizes.T + _ROUNDING, np.inf).astype(np.float32)
+
+    def faults(part: slice) -> Flags:
+        """Return (faults, boxes per row, rows)."""
+        some, in_image = Boxes(*(side[part].T for side in boxes)), image[part].astype(np.intp)
+        is_negative = reduce(np.logical_or, (side < -_ROUNDING for side in some))
+        # This allows one extra pixel, for files whose coordinates start at 1.
+        is_outside = (some.xmax > width[in_image]) | (some.ymax > height[in_image])
+        return np.stack([is_inverted(some), is_negative, is_outside])
+
     def flag(code: str, flags: Flags, message: str) -> None:
-        flags &= used
+        flags = flags.T & used
         column = columns[flags.argmax(axis=1)] if len(columns) > 1 else columns[0]
         flagger.flag(code, in_any(flags) if len(columns) > 1 else flags[:, 0], message, column, 4)
 
+    inverted, negative, outside = in_parts(faults, len(image))
     flag(
         "inverted-box",
-        is_inverted(boxes),
+        inverted,
         "(has|have) a box with xmax < xmin or ymax < ymin. Such a box cannot match any object.",
     )
     flag(
         "negative-coordinate",
-        reduce(np.logical_or, (side < -_ROUNDING for side in boxes)),
+        negative,
         "(has|have) a negative coordinate. The part outside the image lowers the IoU.",
     )
-    known = ~in_any(sizes == 0)
-    width, height = np.where(known, sizes.T + _ROUNDING, np.inf).astype(np.float32)
-    # This allows one extra pixel, for files whose coordinates start at 1.
-    outside = boxes.xmax > looked_up(width, image)[:, None]
-    outside |= boxes.ymax > looked_up(height, image)[:, None]
     where = "" if known.all() else f" Sizes are known for {known.sum():,} of {len(known):,} images."
     flag("box-outside-image", outside, f"(has|have) a box that extends outside its image.{where}")
 

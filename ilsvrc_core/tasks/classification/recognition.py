@@ -62,7 +62,7 @@ def _is_of_labels(
     classes, width = dataset.classes, len(table.names)
     if dataset.has(OWN_COLUMNS):
         return True
-    if has_shape_columns([name for name in table.names if not _is_named_for_class(name, dataset)]):
+    if has_shape_columns([e for e in table.names if not (e and _is_named_for_class(e, dataset))]):
         return False
     if width > MOST_FIELDS or stated:
         return True

@@ -135,19 +135,24 @@ def rounded_confidences(rows: BoxColumns) -> list[Finding]:
 
 def _flag_surplus(rows: Objects, class_count: int, limit: int, findings: Findings) -> None:
     """Report the detections beyond the `limit` most confident of their class and image."""
-    keys = pair_keys(rows.image, rows.label, class_count)
     # Narrow keys sort several times faster.
-    ordered = np.sort(keys.astype(np.int32) if keys.max(initial=0) < 2**31 else keys)
-    full = ordered[limit:][ordered[limit:] == ordered[:-limit]]
+    narrow = np.min_scalar_type(-(int(rows.image.max(initial=0)) + 1) * class_count)
+
+    def keys_of(which: Ints | slice) -> Ints:
+        return pair_keys(rows.image[which], rows.label[which], class_count).astype(narrow)
+
+    ordered = in_parts(keys_of, len(rows))
+    ordered.sort()
+    full = ordered[limit:][ordered[limit:] == ordered[:-limit]].astype(np.int64)
     if not len(full):
         return
     is_full_image = np.bincount(full // class_count, minlength=rows.image.max() + 1) > 0
     crowded = np.flatnonzero(looked_up(is_full_image, rows.image))
-    crowded = crowded[is_among(keys[crowded], full)]
-    crowded = crowded[np.lexsort((-rows.confidence[crowded], keys[crowded]))]
+    crowded = crowded[is_among(keys_of(crowded), full)]
+    crowded = crowded[np.lexsort((-rows.confidence[crowded], keys_of(crowded)))]
     later, earlier = crowded[limit:], crowded[:-limit]
     is_surplus = np.zeros(len(rows), bool)
-    is_surplus[later[keys[later] == keys[earlier]]] = True
+    is_surplus[later[keys_of(later) == keys_of(earlier)]] = True
     message = (
         f"(is|are) not scored, because only the {limit:,} most confident detections of a class "
         "in an image count."
