@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,12 +17,14 @@ from ilsvrc_core.data.boxes import Corners, corners_of
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.drawing.scene import IdentityEvent
 from ilsvrc_core.metrics.scoring import MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.naming import brief_name
 from ilsvrc_core.support.wording import counted, listed, when
+
+if TYPE_CHECKING:
+    from ilsvrc_core.drawing.scene import IdentityEvent
 
 # The keys of facets, as `--where` takes them. Every outcome table has the first two.
 CLASS = "class"
@@ -135,7 +137,7 @@ class OutcomeTable:
     """For a miss, the false-positive item that is the same mistake. NONE for other items."""
     track: Ints | None = None
     """The id of the track that each item belongs to, or NONE."""
-    event: Callable[[int], IdentityEvent | None] = lambda item: None
+    event: Callable[[int], "IdentityEvent | None"] = lambda item: None
     """Returns the identity switch or fragmentation that an item is, if it is one."""
     target_class: Ints | None = None
     """The class of the ground-truth object that each item overlaps, even if GT_CLASS has none."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from ilsvrc_core.analysis.table import FilledColumn
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.calibration import Reliability
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.support.arrays import Array, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
+
+if TYPE_CHECKING:
+    from ilsvrc_core.drawing.scene import Scene, Timeline
 
 FAILING = (Tone.WRONG, Tone.MISSED, Tone.NEARLY)
 FEWEST_TELLING = 10
@@ -100,7 +102,7 @@ class Result(ABC):
     def _build_outcome_table(self) -> OutcomeTable: ...
 
     @abstractmethod
-    def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
+    def scene(self, image: int, min_confidence: float = -np.inf) -> "Scene":
         """Return what to draw and list for an image, with the outcomes that `above` counts."""
 
     def above(self, min_confidence: float) -> "Result":
@@ -255,7 +257,7 @@ class Result(ABC):
         """Return the positions of the images that have predictions."""
         return np.unique(self.outcome_table.image)
 
-    def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
+    def timeline(self, video: int, min_confidence: float = -np.inf) -> "Timeline | None":
         """Return a video's outcomes frame by frame, for the player, or None without videos."""
         return None
 

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ilsvrc_core.analysis.insights.insight import Insights
-from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.score_tables import (
     COVERAGE,
     SCORE,
@@ -20,8 +20,11 @@ from ilsvrc_core.support.decisions import Basis
 from ilsvrc_core.support.wording import format_value, uncapitalised, when
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
-from ilsvrc_core.workflows.runs import FailedRun
 from ilsvrc_core.workflows.subset import COVERED
+
+if TYPE_CHECKING:
+    from ilsvrc_core.analysis.protocol_gap import ProtocolGap
+    from ilsvrc_core.workflows.runs import FailedRun
 
 _SHORT_TABLE = 30
 _EXTREMES = 5
@@ -134,7 +137,7 @@ def show_insights(insights: Insights, *, with_options: bool) -> None:
         say((insights.note, "dim"))
 
 
-def show_protocol_gap(gap: ProtocolGap, options: Namespace) -> None:
+def show_protocol_gap(gap: "ProtocolGap", options: Namespace) -> None:
     """Print why another protocol gives another score, and the scores under every protocol."""
     say()
     say((gap.question, "bold"))
@@ -193,7 +196,7 @@ def show_tables(tables: Iterable[Table], options: Namespace, *, most: int = _SHO
             )
 
 
-def show_left_out(runs: Iterable[FailedRun]) -> None:
+def show_left_out(runs: Iterable["FailedRun"]) -> None:
     """Print the error for which each failed run was left out."""
     for each in runs:
         say(("Left out", _STYLES["error"]), f"  {each.error}")

@@ -17,7 +17,7 @@ from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, read_error, reason
 from ilsvrc_core.support.progress import report
 
-_BLOCK_BYTES = limits.LINE_BYTES.most
+_BLOCK_BYTES, _SAMPLE_BYTES = limits.LINE_BYTES.most, 1 << 14
 # An encrypted member, or an unsupported compression method, raises RuntimeError.
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError)
 
@@ -125,6 +125,13 @@ class TextFile:
             lines += block.text.count(b"\n")
             limits.ROWS.enforce(lines, self.path)
         return lines
+
+    def estimated_lines(self) -> int:
+        """Estimate the number of lines from samples throughout the file, which is not gzipped."""
+        offsets = range(0, self.size, max(self.size // 16, _SAMPLE_BYTES))
+        samples = b"".join(next(self.chunks(each, _SAMPLE_BYTES), (b"", 0))[0] for each in offsets)
+        line_ends = samples.count(b"\n") or samples.count(b"\r")
+        return line_ends * self.size // max(len(samples), 1)
 
     def _require_text(self, chunk: bytes, *, at_start: bool) -> None:
         if at_start and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

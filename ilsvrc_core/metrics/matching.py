@@ -8,7 +8,16 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.precision import ranked_rows
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, first_of_runs, is_alone
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    first_of_runs,
+    is_alone,
+    stable_order,
+)
 from ilsvrc_core.support.parallel import in_parts, thread_map
 from ilsvrc_core.support.progress import report
 
@@ -53,8 +62,8 @@ class GreedyMatcher:
     ) -> Pairs:
         """Pair and match predictions in bounded memory. Return the matches in the order of `rows`.
 
-        `rows` are the predictions, the most confident first, and `keys` holds the pairing key of
-        each.
+        `rows` are the predictions, and `keys` holds the pairing key of each. Among those with one
+        key, the most confident must come first.
         """
         skipped = self._taken if self._tries_next_best else None
         batches = pairing.batches(keys, rows, without=skipped, progress=progress)
@@ -63,8 +72,8 @@ class GreedyMatcher:
     def assign(self, pairs: Pairs) -> Pairs:
         """Match greedily among `pairs`, and return the matched pairs in their original order.
 
-        The pairs must be sorted by prediction, the most confident first, and then by ground-truth
-        row. With `tries_next_best`, none of their objects may be taken yet.
+        Each prediction's pairs must lie together, in the order of the ground truth, and after those
+        of its more confident rivals. With `tries_next_best`, none of their objects may be taken yet.
         """
         undecided = self._in_order_of_preference(pairs)
         prediction, gt = pairs.prediction, pairs.gt[undecided]
@@ -138,6 +147,8 @@ def match_detections(
 
     def match_part(number: int) -> None:
         rows = ranked_rows(parts[number], detections.confidence, detections.image)
+        # Only the order within a key matters, and rising keys are looked up much faster.
+        rows = rows[stable_order(keys_of(rows))]
         matches = new_matcher().match(
             pairing, keys_of(rows), rows, lambda _: report(_STAGE, number / len(parts))
         )

@@ -41,8 +41,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
     """Read a text file's fields as columns, in file order. Blocks are parsed in parallel."""
     path, blocks = file.path, file.blocks()
     head = first_block(file, blocks)
-    expected_lines = int(head.text.count(b"\n") / head.done * 1.1) + 1
-    if file.is_gzipped or expected_lines > limits.ROWS.most / 2:
+    if file.is_gzipped or (expected_lines := file.estimated_lines()) > limits.ROWS.most / 2:
         expected_lines = file.count_lines()
     dialect = sniff(head.text)
     has_box_rows = dialect.usual_width in (7, 8, 9)
@@ -52,7 +51,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
         return block, parse_block(block.text, dialect, most_columns, is_first=block is head)
 
     lines = LineReader(file, dialect)
-    rows = Growing(expected_lines)
+    rows = Growing(int(expected_lines * 1.02) + 1)
     words: defaultdict[int, list[Words]] = defaultdict(list)
     comments = []
     first_line, last = 1, head

@@ -7,7 +7,6 @@ from enum import Flag, auto
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
-from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.insights.metric_wording import MetricWording
 from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.analysis.result import Result
@@ -29,6 +28,7 @@ from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions, Written
 
 if TYPE_CHECKING:
+    from ilsvrc_core.analysis.error_analysis import Analysis
     from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 
 Rows = TypeVar("Rows", bound=Columns)
@@ -204,7 +204,7 @@ class Task(ABC, Generic[Written, Rows, Scored]):
         return rows.where(kept[rows.image])
 
     @abstractmethod
-    def analyse(self, result: Scored) -> Analysis:
+    def analyse(self, result: Scored) -> "Analysis":
         """Give each failure of a result its error type, and the gain from fixing each type."""
 
     def unofficial_metrics(self, result: Scored) -> list[UnofficialMetric]:

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.image_slices import attribute_slice, measured_slice
 from ilsvrc_core.analysis.insights.insight import Insights
 from ilsvrc_core.analysis.outcome_table import CONFIDENCE, EVERYTHING, Query
 from ilsvrc_core.analysis.profile import Profile
@@ -27,6 +25,7 @@ from ilsvrc_core.workflows.slice_scores import slice_score_table
 from ilsvrc_core.workflows.summary import Summary
 
 if TYPE_CHECKING:
+    from ilsvrc_core.analysis.error_analysis import Analysis
     from ilsvrc_core.analysis.insights.weakness import SearchedRun
     from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 
@@ -61,8 +60,10 @@ class Evaluation(Assessment):
         return self.summary.as_text()
 
     @lazy
-    def analysis(self) -> Analysis:
+    def analysis(self) -> "Analysis":
         """The failures by error type. Without a score this raises MissingGroundTruthError."""
+        from ilsvrc_core.analysis.image_slices import attribute_slice
+
         self.require_score()
         slices = list(map(attribute_slice, self.attributes.columns))
         return self.task_definition.analyse(self.result).sliced_by(slices)
@@ -72,6 +73,7 @@ class Evaluation(Assessment):
 
         Nothing is measured if there are more than `most` images, but cached values are used.
         """
+        from ilsvrc_core.analysis.image_slices import measured_slice
         from ilsvrc_core.datasets.image_measures import measure_images
 
         if not self.has_unmeasured_images:

@@ -31,6 +31,7 @@ def test_score_imports_only_its_own_task_and_format(demo, name, used, unused):
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT, *files], text=True)
     modules = {each.removeprefix("ilsvrc_core.") for each in printed.splitlines()[-1].split()}
     never = ["tasks.tracking.task", "tasks.relations.task", "tasks.segmentation.task"]
+    never += ["drawing.scene", "analysis.error_analysis", "analysis.protocol_gap"]
     assert used in modules and modules.isdisjoint([*unused, *never])
 
 

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Resu
 from ilsvrc_core.analysis.table import Column, FilledColumn
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
-from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.metrics.calibration import Reliability
 from ilsvrc_core.metrics.classification import ClassMetrics
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
@@ -26,6 +25,9 @@ from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.tasks.classification.scene import classification_scene
 from ilsvrc_core.tasks.classification.scoring import top_k_error
 from ilsvrc_core.tasks.classification.thresholds import threshold_outcomes, written_threshold
+
+if TYPE_CHECKING:
+    from ilsvrc_core.drawing.scene import Scene
 
 
 class ClassificationResult(Result):
@@ -172,5 +174,5 @@ class ClassificationResult(Result):
     def _build_outcome_table(self) -> OutcomeTable:
         return classification_outcome_table(self.matches, self.dataset)
 
-    def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
+    def scene(self, image: int, min_confidence: float = -np.inf) -> "Scene":
         return classification_scene(self.matches, self.dataset, image)

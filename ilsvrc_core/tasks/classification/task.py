@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
@@ -46,6 +45,9 @@ from ilsvrc_core.tasks.classification.writing import LABEL_FORMATS, draft_of_lab
 from ilsvrc_core.validation.boxes import clipped_boxes
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions
+
+if TYPE_CHECKING:
+    from ilsvrc_core.analysis.error_analysis import Analysis
 
 
 class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
@@ -113,7 +115,7 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
     ) -> list[Finding]:
         return check_columns(predictions, result)
 
-    def analyse(self, result: ClassificationResult) -> Analysis:
+    def analyse(self, result: ClassificationResult) -> "Analysis":
         return analyse_classification(result)
 
     def unofficial_metrics(self, result: ClassificationResult) -> list[UnofficialMetric]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import starmap
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.data.run_lengths import masks_of_polygons, rectangle
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_INSTANCE_MASKS
-from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
 from ilsvrc_core.metrics.protocols import ILSVRC, Protocol, Reported
@@ -26,6 +25,9 @@ from ilsvrc_core.support.lazy import fresh_copy, lazy
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.detection.matches import Matches
 from ilsvrc_core.tasks.detection.outcome_table import detection_outcome_table
+
+if TYPE_CHECKING:
+    from ilsvrc_core.drawing.scene import Scene, Timeline
 
 
 class DetectionResult(ResultWithConfidences):
@@ -246,12 +248,12 @@ class DetectionResult(ResultWithConfidences):
     def _build_outcome_table(self) -> OutcomeTable:
         return detection_outcome_table(self.matches)
 
-    def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
+    def scene(self, image: int, min_confidence: float = -np.inf) -> "Scene":
         from ilsvrc_core.tasks.detection.scene import box_scene
 
         return box_scene(self.matches, image, annotated_size(self.dataset, image), min_confidence)
 
-    def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
+    def timeline(self, video: int, min_confidence: float = -np.inf) -> "Timeline | None":
         from ilsvrc_core.tasks.detection.timeline import build_timeline
 
         if (videos := self.dataset.images.videos) is None:

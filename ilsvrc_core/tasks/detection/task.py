@@ -3,10 +3,8 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.data.objects import Objects, WrittenBoxes
@@ -43,6 +41,10 @@ from ilsvrc_core.validation.boxes import clipped_boxes
 from ilsvrc_core.validation.catalogue import add_to_catalogue
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions
+
+if TYPE_CHECKING:
+    from ilsvrc_core.analysis.error_analysis import Analysis
+    from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 
 Scored = TypeVar("Scored", bound=Result)
 
@@ -155,7 +157,7 @@ class Detection(BoxTask[DetectionResult]):
     def score(self, rows: Objects, dataset: Dataset) -> DetectionResult:
         return DetectionResult(rows, dataset, self.protocol)
 
-    def analyse(self, result: DetectionResult) -> Analysis:
+    def analyse(self, result: DetectionResult) -> "Analysis":
         from ilsvrc_core.tasks.detection.analysis import analyse_detections
 
         return analyse_detections(result)
@@ -165,7 +167,7 @@ class Detection(BoxTask[DetectionResult]):
 
         return unofficial_detection_metrics(result, is_official=not self.unofficial_rules)
 
-    def protocol_gap(self, result: DetectionResult, against: str | None) -> ProtocolGap:
+    def protocol_gap(self, result: DetectionResult, against: str | None) -> "ProtocolGap":
         from ilsvrc_core.tasks.detection.protocol_scores import protocol_gap
 
         protocols = [self._protocol_named(name) for name in self.protocol_names]
