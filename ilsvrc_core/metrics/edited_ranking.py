@@ -8,7 +8,16 @@ import numpy as np
 
 from ilsvrc_core.metrics.interpolation import Interpolation
 from ilsvrc_core.metrics.precision import ClassAps, Ranked
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, ratio
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    RunningCount,
+    inverse_of,
+    ratio,
+)
 from ilsvrc_core.support.lazy import lazy
 
 _NO_ROWS = np.empty(0, np.intp)
@@ -157,17 +166,14 @@ class EditableRanking:
 
     @lazy
     def _place_of_row(self) -> Ints:
-        place = np.full(len(self.confidence), NONE, np.int32)
-        place[self.rows] = np.arange(len(self.rows), dtype=np.int32)
-        return place
+        return inverse_of(self.rows, len(self.confidence))
 
     def _hits(self, edit: Edit) -> list[_Hits]:
         """Return the true positives at each threshold, after an edit."""
         # The added last element takes the dropped predictions that have no place.
         counts = np.append(self.counts_if_unmatched, False)
         counts[self._place_of_row[edit.dropped]] = False
-        counted_before = np.zeros(len(counts), np.int32)
-        np.cumsum(counts[:-1], dtype=np.int32, out=counted_before[1:])
+        counted_before = RunningCount(counts).before
         keeps_match = np.ones(len(self.gt_label), bool)
         keeps_match[edit.objects] = False
         new_key, new_gt, new_iou = self._new_predictions(edit)
@@ -184,9 +190,9 @@ class EditableRanking:
             changed_before = np.append(0, np.cumsum(change))
             label = self.gt_label[gt]
             first_of_class = np.searchsorted(label, np.arange(len(self.class_starts)))
-            before_class = counted_before[self.class_starts] + changed_before[first_of_class]
+            before_class = counted_before(self.class_starts) + changed_before[first_of_class]
             key, label = key[is_hit], label[is_hit]
-            false_before = counted_before[np.ceil(key).astype(np.intp)] - before_class[label]
+            false_before = counted_before(np.ceil(key).astype(np.intp)) - before_class[label]
             false_before += changed_before[:-1][is_hit]
             aps, precision = class_aps(label, false_before, np.diff(before_class))
             all_hits.append(_Hits(gt[is_hit], key, false_before, precision, aps))

@@ -72,8 +72,8 @@ class GreedyMatcher:
     def assign(self, pairs: Pairs) -> Pairs:
         """Match greedily among `pairs`, and return the matched pairs in their original order.
 
-        Each prediction's pairs must lie together, in the order of the ground truth, and after those
-        of its more confident rivals. With `tries_next_best`, none of their objects may be taken yet.
+        A prediction's pairs must lie together, sorted by ground-truth row, and after those of its
+        more confident rivals. With `tries_next_best`, none of their objects may be taken yet.
         """
         undecided = self._in_order_of_preference(pairs)
         prediction, gt = pairs.prediction, pairs.gt[undecided]

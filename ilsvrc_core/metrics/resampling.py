@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.metrics.interpolation import Interpolation, envelope
 from ilsvrc_core.metrics.precision import Ranked, mean_of_scored
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, stable_order
 from ilsvrc_core.support.progress import report_again
 
 
@@ -47,28 +47,30 @@ class Resampler:
     ) -> None:
         from scipy.sparse import csr_array
 
-        def counts(rows: Ints, units: Ints, row_count: int) -> Any:
-            ones = np.ones(len(rows), np.float32)
-            return csr_array((ones, (rows, units)), (row_count, unit_count))
+        def counts(units: Ints, ends: Ints) -> Any:
+            """Count the units in each group of consecutive `units`, given where the groups end."""
+            ones, bounds = np.ones(len(units), np.float32), np.append(0, ends).astype(np.int32)
+            return csr_array((ones, units.astype(np.int32), bounds), (len(ends), unit_count))
 
         outcomes = outcomes or [RowOutcomes(ranked.correct)]
         is_marked = np.zeros_like(ranked.correct)
         for correct, ignored in outcomes:
             is_marked |= correct if ignored is None else correct | ignored
         self._interpolation = ranked.interpolation
-        self._gt_objects = counts(ranked.gt_label, ranked.gt_unit, len(ranked.ranking))
+        self._gt_objects = counts(
+            ranked.gt_unit[stable_order(ranked.gt_label)], np.cumsum(ranked.positives)
+        )
         self._classes: dict[int, _MarkedRows] = {}
         for label, rows in enumerate(ranked.ranking):
             if len(places := np.flatnonzero(is_marked[rows])):
                 end = len(rows) if self._interpolation.slopes_to_zero else places[-1] + 1
                 units, marked = ranked.unit[rows[:end]], rows[places]
-                lengths = np.diff(places, prepend=-1, append=end - 1)
                 hits: list[Ints] = [np.flatnonzero(each.correct[marked]) for each in outcomes]
                 self._classes[label] = _MarkedRows(
                     units[places],
-                    counts(np.repeat(np.arange(len(lengths)), lengths), units, len(lengths)),
+                    counts(units, np.append(places + 1, end)),
                     hits,
-                    [np.flatnonzero(np.diff(places[each], append=-1) != 1) for each in hits],
+                    [_last_of_consecutive(places[each]) for each in hits],
                     [np.flatnonzero(e is not None and e[marked]) for _, e in outcomes],
                 )
 
@@ -118,6 +120,13 @@ class Resampler:
                 total += np.einsum("rh,rh->r", best, sampled(found))
                 total += interpolation.slope_area(found[:, -1], positives, ranked_count)
         return total / len(class_rows.hits)
+
+
+def _last_of_consecutive(places: Ints) -> Ints:
+    """Return the positions of the rising `places` that the next integer does not follow."""
+    is_last = np.ones(len(places), bool)
+    is_last[:-1] = places[1:] - places[:-1] != 1
+    return np.flatnonzero(is_last)
 
 
 def _running(counts: Ints) -> Ints:

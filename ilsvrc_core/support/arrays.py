@@ -93,6 +93,8 @@ def renumber(keys: Array) -> Ints:
 
 def stable_order(keys: Ints) -> Ints:
     """Return a stable argsort, several times faster than NumPy for keys of up to about 40 bits."""
+    if (keys[1:] >= keys[:-1]).all():
+        return np.arange(len(keys))
     bits = len(keys).bit_length()
     if keys.dtype.kind == "f" or (
         max(int(keys.max(initial=0)), -int(keys.min(initial=0))) >= 1 << 63 - bits

@@ -22,7 +22,6 @@ from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.matches import FIRST, LATER, WRONG, match_labels
 from ilsvrc_core.tasks.classification.outcome_table import classification_outcome_table
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
-from ilsvrc_core.tasks.classification.scene import classification_scene
 from ilsvrc_core.tasks.classification.scoring import top_k_error
 from ilsvrc_core.tasks.classification.thresholds import threshold_outcomes, written_threshold
 
@@ -175,4 +174,6 @@ class ClassificationResult(Result):
         return classification_outcome_table(self.matches, self.dataset)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> "Scene":
+        from ilsvrc_core.tasks.classification.scene import classification_scene
+
         return classification_scene(self.matches, self.dataset, image)

@@ -22,7 +22,6 @@ from ilsvrc_core.formats.output import CopyRequest, Draft, OutputFormat
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
-from ilsvrc_core.tasks.classification.analysis import analyse_classification
 from ilsvrc_core.tasks.classification.checks import validate_labels
 from ilsvrc_core.tasks.classification.conventions import (
     CLASSIFICATION_FAMILIES,
@@ -116,6 +115,8 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
         return check_columns(predictions, result)
 
     def analyse(self, result: ClassificationResult) -> "Analysis":
+        from ilsvrc_core.tasks.classification.analysis import analyse_classification
+
         return analyse_classification(result)
 
     def unofficial_metrics(self, result: ClassificationResult) -> list[UnofficialMetric]:
