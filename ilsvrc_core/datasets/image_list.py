@@ -21,7 +21,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 
-_SUFFIXES = frozenset((*IMAGE_SUFFIXES, ".xml"))
+_SUFFIXES = frozenset(each.removeprefix(".") for each in (*IMAGE_SUFFIXES, ".xml"))
 
 
 def key_of(name: str, depth: int = 1) -> str:
@@ -29,16 +29,17 @@ def key_of(name: str, depth: int = 1) -> str:
     if not name.isascii():
         # macOS stores an accented letter as two code points.
         name = unicodedata.normalize("NFC", name)
-    if "." in name:
-        name = name.removesuffix(_suffix_of(name))
+    stem, dot, suffix = name.rpartition(".")
+    if dot and suffix.lower() in _SUFFIXES:
+        name = stem
     if "/" in name or "\\" in name:
         name = "/".join(name.replace("\\", "/").split("/")[-depth:])
     return name
 
 
 def _suffix_of(name: str) -> str:
-    suffix = name[name.rfind(".") :]
-    return suffix if suffix.lower() in _SUFFIXES else ""
+    _, dot, suffix = name.rpartition(".")
+    return dot + suffix if dot and suffix.lower() in _SUFFIXES else ""
 
 
 def natural_order(name: str) -> list[Any]:

@@ -76,9 +76,13 @@ def computed(function: str, *arrays: Any, as_type: Any = None) -> Any:
 
 def texts_as_arrow(texts: Iterable[str]) -> Any:
     """Convert strings to an Arrow string array, without importing pandas."""
-    encoded = [each.encode(errors="replace") for each in texts]
-    offsets = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
-    return pa.StringArray.from_buffers(len(encoded), offsets, pa.py_buffer(b"".join(encoded)))
+    texts = list(texts)
+    content = "".join(texts).encode(errors="replace")
+    # In ASCII, each text has as many bytes as characters.
+    pieces = texts if content.isascii() else [each.encode(errors="replace") for each in texts]
+    offsets = np.zeros(len(pieces) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, pieces), np.int32, len(pieces)), out=offsets[1:])
+    return pa.StringArray.from_buffers(len(pieces), pa.py_buffer(offsets), pa.py_buffer(content))
 
 
 def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: bool) -> Fields:

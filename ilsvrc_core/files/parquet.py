@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from ilsvrc_core.files.fields import as_numpy
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import UnreadableError, reason
 
 _PANDAS_INDEX = "__index_level_0__"
+_PLAIN_NUMBERS = {pa.from_numpy_dtype(e): e for e in (np.int32, np.int64, np.float32, np.float64)}
 
 
 def is_parquet(head: bytes) -> bool:
@@ -72,4 +75,9 @@ def _as_numpy(column: Any) -> Array:
     if pa.types.is_dictionary(column.type):
         # Converted directly, a null in a categorical column would become one of the categories.
         column = column.cast(column.type.value_type)
+    # Arrow's own conversion imports pandas if it is installed, which takes longer than most files.
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return np.array(column.to_pylist(), object)
+    if column.type in _PLAIN_NUMBERS and not column.null_count:
+        return as_numpy(column.combine_chunks(), _PLAIN_NUMBERS[column.type])
     return column.to_numpy()

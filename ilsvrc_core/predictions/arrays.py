@@ -113,15 +113,20 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
         return Column(np.full(len(values), np.nan), name, Words.of(values.astype(str).tolist()))
     if values.dtype.kind in "iuf":
         return Column(np.ascontiguousarray(values, np.float64), name)
-    texts = [
-        e.decode(errors="replace") if isinstance(e, bytes) else str(e) for e in values.tolist()
-    ]
+    texts = values.tolist()
+    if set(map(type, texts)) != {str}:
+        texts = [e.decode(errors="replace") if isinstance(e, bytes) else str(e) for e in texts]
     return column_of_words(Words.of(texts), name)
 
 
 def column_of_words(words: Words, name: ColumnName | None = None) -> Column:
     """Build a column from one string per row. Numeric text is parsed as numbers."""
-    numbers = words.translate(_number_or_nan)
+    # This spares a call for each of the many names of images.
+    candidates = words.might_end_in_digit()
+    numbers = np.full(len(candidates), np.nan)
+    numbers[candidates] = (words if candidates.all() else words.where(candidates)).translate(
+        _number_or_nan
+    )
     if not (is_word := np.isnan(numbers)).any():
         return Column(numbers, name)
     if share(is_word) > 0.5 and words.distinct > len(numbers) / 2:

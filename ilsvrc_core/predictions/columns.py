@@ -17,7 +17,7 @@ import pyarrow as pa
 from ilsvrc_core.data.fractions import FractionShapes
 from ilsvrc_core.data.run_lengths import RunLengths
 from ilsvrc_core.files.dialect import Dialect
-from ilsvrc_core.files.fields import as_arrow, as_numpy, texts_as_arrow
+from ilsvrc_core.files.fields import as_arrow, as_numpy, computed, texts_as_arrow
 from ilsvrc_core.files.npy import StoredArray
 from ilsvrc_core.predictions.line_reader import LineReader
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, renumber
@@ -81,6 +81,14 @@ class Words:
         slices = (vocabulary[at : at + 10_000] for at in range(0, len(vocabulary), 10_000))
         words = chain.from_iterable(each.to_pylist() for each in slices)
         return np.fromiter(map(meaning, words), np.float64, len(vocabulary))[self.codes]
+
+    def might_end_in_digit(self) -> Flags:
+        """(words,): false for each word that surely does not end in a digit of any script."""
+        texts = computed("cast", self.texts, as_type=pa.large_string())
+        _, offsets, content = texts.buffers()
+        ends = np.frombuffer(offsets, np.int64)[texts.offset + 1 :][: len(texts)]
+        last = np.frombuffer(content or b" ", np.uint8)[ends - 1]
+        return (last - np.uint8(ord("0")) < 10) | (last > 127)
 
     def sample(self, most: int = 200) -> list[str]:
         """Return up to `most` words, evenly spaced over the column."""

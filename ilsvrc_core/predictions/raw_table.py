@@ -150,8 +150,5 @@ def table_column(name: str, given: Any) -> TableColumn:
     if any(np.ndim(cell) or isinstance(cell, list) for cell in values[:100]):
         return values
     # An empty cell in a text column is null in JSON and NaN in pandas.
-    return as_column(None, np.array([_text_or_empty(cell) for cell in values], object))
-
-
-def _text_or_empty(cell: Any) -> Any:
-    return EMPTY_CELL if cell is None or str(cell) in ("nan", "<NA>") else cell
+    cells = [EMPTY_CELL if e is None or str(e) in ("nan", "<NA>") else e for e in values.tolist()]
+    return as_column(None, np.array(cells, object))

@@ -174,8 +174,9 @@ class TableDataset(Dataset):
         return self._chosen
 
     def _read_left_out(self, notes: Notes) -> list[str]:
-        names = {self.rows.images[row] for row in self._predicted_rows}
-        return sorted(names - {"", *self.images.names})
+        unscored = set(self._predicted_rows).difference(self._kept)
+        names = {self.rows.images[row] for row in unscored} - {""}
+        return sorted(names.difference(self.images.names) if names else names)
 
     def _read_layout(self, notes: Notes) -> TableLayout:
         position_of = {row: position for position, row in enumerate(self._kept)}

@@ -16,7 +16,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.calibration import BIN_COUNT, confidence_bins
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.tasks.classification.matches import ORDINALS, OUTCOMES, LabelMatches
-from ilsvrc_core.tasks.classification.scene import GT_REF
+from ilsvrc_core.tasks.classification.rows import GT_REF
 from ilsvrc_core.tasks.classification.scoring import label_hits
 
 RANK = "rank"

@@ -15,6 +15,12 @@ TOP_K = 5
 FIELDS_WITH_BOX = 5
 """The number of fields in a localization prediction: label, xmin, ymin, xmax, ymax."""
 
+GT_REF = 0
+"""The id of the mark that draws the ground-truth class or the first ground-truth box.
+
+Predictions have the ids 1 to 5, and further ground-truth boxes count on from 6.
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class RankedLabels(Columns):

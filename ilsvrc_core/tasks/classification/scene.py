@@ -21,15 +21,9 @@ from ilsvrc_core.tasks.classification.matches import (
     WRONG,
     LabelMatches,
 )
-from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
+from ilsvrc_core.tasks.classification.rows import GT_REF, TOP_K, RankedLabels
 from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
-
-GT_REF = 0
-"""The id of the mark that draws the ground-truth class or the first ground-truth box.
-
-Predictions have the ids 1 to 5, and further ground-truth boxes count on from 6.
-"""
 
 
 def classification_scene(matches: LabelMatches, dataset: Dataset, image: int) -> Scene:
