@@ -32,6 +32,8 @@ from ilsvrc_core.workflows.gt_columns import gt_columns, predicted_column, with_
 from ilsvrc_core.workflows.opening import header_of, open_predictions
 from ilsvrc_core.workflows.versions import narrowed, with_named_version, with_split
 
+_ONLY_FOR_MASKS = "--classes and --ignore are only for masks, so they do not change this score."
+
 
 def evaluate(
     devkit: AnyPath | DatasetRoot | AnyPredictions,
@@ -95,6 +97,8 @@ def evaluate(
         choice, task_basis = choose(opened, chosen, wanted)
         if key_note:
             choice.parsed.notes.append(key_note)
+        if root.open_masks and (choice.dataset.sources.classes or choice.dataset.sources.ignore):
+            choice.parsed.notes.append(_ONLY_FOR_MASKS)
         given = {Topic.SPLIT: split, Topic.GT: truth, Topic.COLUMNS: columns != ASK and columns}
         _record_decisions(choice, task_basis, chosen, gt_basis, given)
         evaluation = _undiagnosed(choice, chosen)

@@ -214,3 +214,5 @@ def test_class_folders_with_masks_beside_them_serve_both_tasks(tmp_path):
     logits = np.repeat([[2.5, -1.5], [-1.5, 2.5]], len(BINARY_GT), axis=0)
     assert evaluate(root, logits).metrics["top1_error"] == 0
     assert evaluate(root, tmp_path / "run").metrics["mean_iou"] == 1
+    assert any("only for masks" in note for note in evaluate(root, logits, ignore=0).notes)
+    assert not any("only for" in e for e in evaluate(root, tmp_path / "run", ignore="none").notes)
