@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 from ilsvrc_core import evaluate
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
@@ -118,7 +120,10 @@ def time_commands(root, path, folder):
         name: call and run([*ILSVRC, call[0], root, path, *call[1:]])
         for name, call in calls.items()
     }
-    runs["export"] = is_correctable and run([*ILSVRC, "export", root, *to, folder / "exported"])
+    # Not every dataset of labels can be written in its own format.
+    export = ["export", root, *(["--to", "csv"] if task.name == "cls" else [])]
+    output = Path(tempfile.mkdtemp(dir=folder), "exported")
+    runs["export"] = is_correctable and run([*ILSVRC, *export, "-o", output])
     runs["Python"] = run([sys.executable, "-c", _PYTHON, root, path])
     cells = {name: f"{each.seconds:.1f}" if each else "–" for name, each in runs.items()}
     return cells | {"Most MB": f"{max(each.megabytes for each in runs.values() if each):,.0f}"}

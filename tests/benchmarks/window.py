@@ -184,7 +184,7 @@ def rank_runs(*paths):
 
 
 def tour(root, run):
-    """Print the seconds taken to open the predictions, and then to fill each page."""
+    """Print the seconds from opening the predictions to each result, and then to fill each page."""
     window, cells = new_window(), {}
     # The pages are built in the window's first second.
     wait(1000)
@@ -193,9 +193,19 @@ def tour(root, run):
         cells[name] = f"{timed(lambda: (act(), settle(window, 6))):.1f}"
 
     with beating(window) as longest:
-        time_until_idle("Open", lambda: window.workspace.open(Request(root, (run, run))))
-        assert window.workspace.evaluation.metrics
-        for page in list(PageName)[1:]:
+        start = time.perf_counter()
+        window.workspace.open(Request(root, (run, run)))
+        # The window can be used from the first score on. Images are measured last.
+        for name, is_ready in (
+            ("Score", lambda: window.workspace.evaluation),
+            ("Insights", lambda: window.page(PageName.OVERVIEW).insights is not None),
+        ):
+            while not is_ready():
+                wait(5)
+            cells[name] = f"{time.perf_counter() - start:.1f}"
+        settle(window, 6)
+        cells["Idle"] = f"{time.perf_counter() - start:.1f}"
+        for page in list(PageName)[2:]:
             time_until_idle(page.value, partial(window.navigator.go, Place(page)))
     cells |= {"Stall, ms": f"{longest[0]:.0f}", "Peak MB": f"{resident_megabytes('VmHWM'):,.0f}"}
     print(json.dumps(cells))
