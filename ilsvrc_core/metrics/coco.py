@@ -8,7 +8,7 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.matching import rows_with_gt
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
-from ilsvrc_core.metrics.precision import ClassAps, mean_of_scored, ranked_within_limit
+from ilsvrc_core.metrics.precision import ClassAps, LimitedRanking, mean_of_scored
 from ilsvrc_core.metrics.protocols import HIGHEST_IOU, SIZE_RANGES, Protocol, is_within
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -30,7 +30,7 @@ _ROWS_AT_ONCE = 1 << 14
 
 
 class RankedPairs:
-    """Detections that are ranked and paired once, and can then be matched at each of `ious`.
+    """Ranked detections that are paired once, and can then be matched at each of `ious`.
 
     `required_ious(iou)` returns the IoU that a match needs with each object, shape (objects,). The
     pairs identify a detection by its rank, which is its position in `rows`.
@@ -41,22 +41,14 @@ class RankedPairs:
         detections: Objects,
         gt: Objects,
         protocol: Protocol,
-        class_count: int,
-        tie_break: Ints,
+        ranking: LimitedRanking,
         ious: tuple[float, ...],
         required_ious: Callable[[float], Floats],
     ) -> None:
         self.detections, self.gt, self.protocol, self._ious = detections, gt, protocol, ious
-        limit = protocol.max_detections or len(detections)
-        ranking = ranked_within_limit(detections, tie_break, class_count, limit)
-        self.rows: Ints = np.concatenate([rows for rows, _ in ranking])
-        """The detection rows that are scored, by class and then by descending confidence."""
-        self.place_in_image = np.concatenate([places for _, places in ranking])
-        """The place, from 0, of each of `rows` among the detections of its class and image."""
-        self.class_starts = np.cumsum([0, *(len(rows) for rows, _ in ranking)])
-        del ranking
+        self.rows, self.place_in_image, self.class_starts = ranking
 
-        pairs = self._paired(required_ious(ious[0]), class_count)
+        pairs = self._paired(required_ious(ious[0]), len(self.class_starts) - 1)
         reached = np.searchsorted(np.minimum(ious, HIGHEST_IOU), pairs.overlap, "right")
         # A small object may need less than any threshold.
         reached[pairs.overlap >= required_ious(ious[-1])[pairs.gt]] = len(ious)

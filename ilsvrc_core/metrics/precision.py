@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -81,13 +82,20 @@ def ranked_rows(rows: Ints, confidence: Floats, tie_break: Ints) -> Ints:
     return rows
 
 
+class LimitedRanking(NamedTuple):
+    """The detections that are scored, by class and then by descending confidence."""
+
+    rows: Ints
+    place_in_image: Ints
+    """The place, from 0, of each of `rows` among the detections of its class and image."""
+    class_starts: Ints
+    """(classes + 1,): the position in `rows` at which each class begins."""
+
+
 def ranked_within_limit(
     detections: Objects, tie_break: Ints, class_count: int, limit: int
-) -> list[tuple[Ints, Ints]]:
-    """Rank each class's detections, keeping only the `limit` most confident of each image.
-
-    For each class it returns the ranked rows, and each row's place in its image from 0.
-    """
+) -> LimitedRanking:
+    """Rank each class's detections, keeping only the `limit` most confident of each image."""
     # Narrow keys get NumPy's radix sort.
     narrow = np.min_scalar_type(int(detections.image.max(initial=0)))
 
@@ -100,7 +108,10 @@ def ranked_within_limit(
         is_within = place < min(limit, len(rows))
         return rows[is_within], place[is_within].astype(np.min_scalar_type(min(limit, 1 << 30)))
 
-    return for_each_class(rank, detections.label, np.ones(len(detections), bool), class_count)
+    by_class = for_each_class(rank, detections.label, np.ones(len(detections), bool), class_count)
+    rows, places = zip(*by_class, strict=True)
+    class_starts = np.cumsum([0, *map(len, rows)])
+    return LimitedRanking(np.concatenate(rows), np.concatenate(places), class_starts)
 
 
 def ranks_of_correct(

@@ -10,13 +10,22 @@ from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.metrics.precision import mean_of_scored, rank_by_class, ranks_of_correct
+from ilsvrc_core.metrics.precision import (
+    LimitedRanking,
+    mean_of_scored,
+    rank_by_class,
+    ranked_within_limit,
+    ranks_of_correct,
+)
 from ilsvrc_core.metrics.protocols import OptionalObjects, Protocol, Reported, is_within
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up
 from ilsvrc_core.support.lazy import lazy
 
 TRUE_POSITIVE, FALSE_POSITIVE, MISSED, IGNORED, UNSCORED = range(5)
 """The outcomes of detections and objects. UNSCORED is for a split without ground truth."""
+
+Rankings = dict[tuple[bool, int | None], LimitedRanking]
+"""Rankings by the two rules that decide them: the order of ties, and the limit on detections."""
 
 
 class Matching(NamedTuple):
@@ -35,7 +44,8 @@ class Scorer:
 
     `image_rank`, shape (detections,), is the rank of each detection's image, by which a protocol
     may order equal confidences. `blacklist` holds the image and class positions of the (image,
-    class) pairs that the dataset marks as ignored.
+    class) pairs that the dataset marks as ignored. Scorers of the same detections may share
+    `rankings`, so that each order is sorted only once.
     """
 
     def __init__(
@@ -46,7 +56,9 @@ class Scorer:
         class_count: int,
         image_rank: Ints,
         blacklist: tuple[Ints, Ints] | None = None,
+        rankings: Rankings | None = None,
     ) -> None:
+        self._rankings = {} if rankings is None else rankings
         self._detections, self._gt, self._protocol = detections, gt, protocol
         self._class_count, self._tie_break = class_count, protocol.tie_break(image_rank)
         self._blacklist = blacklist if protocol.uses_blacklist else None
@@ -171,11 +183,20 @@ class Scorer:
             self._detections,
             self._gt,
             self._protocol,
-            self._class_count,
-            self._tie_break,
+            self._limited_ranking(),
             ious,
             self._required_ious,
         )
+
+    def _limited_ranking(self) -> LimitedRanking:
+        detections, protocol = self._detections, self._protocol
+        rules = protocol.ranks_ties_by_image, protocol.max_detections
+        if rules not in self._rankings:
+            limit = protocol.max_detections or len(detections)
+            self._rankings[rules] = ranked_within_limit(
+                detections, self._tie_break, self._class_count, limit
+            )
+        return self._rankings[rules]
 
     def _required_ious(self, iou: float) -> Floats:
         """Return the IoU that a match needs with each object. No IoU matches a removed one."""

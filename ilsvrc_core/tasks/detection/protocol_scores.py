@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ilsvrc_core.datasets.parts import BLACKLIST
 from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.metrics.protocols import COCO, PROTOCOLS, ULTRALYTICS, Protocol
 from ilsvrc_core.metrics.rule_changes import RULES, rule_changes
+from ilsvrc_core.metrics.scoring import Rankings
 from ilsvrc_core.support.arrays import Floats
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
@@ -25,9 +27,10 @@ def protocol_gap(
     if against is None:
         by_name = {each.name: each for each in protocols}
         against = by_name[ULTRALYTICS.name if in_use == by_name[COCO.name] else COCO.name]
-    scores = {each: _score(result, each) for each in dict.fromkeys([in_use, *protocols])}
+    mean_aps = partial(_mean_aps, result, rankings={})
+    scores = {each: _score(each, mean_aps(each)) for each in dict.fromkeys([in_use, *protocols])}
     changes = (
-        Cause(rule, float(_mean_aps(result, after).mean() - _mean_aps(result, before).mean()))
+        Cause(rule, float(mean_aps(after).mean() - mean_aps(before).mean()))
         for rule, before, after in rule_changes(in_use, against)
     )
     causes = [each for each in changes if abs(each.change) >= NEGLIGIBLE]
@@ -52,15 +55,14 @@ def _notes(result: DetectionResult, against: Protocol) -> list[str]:
     return notes
 
 
-def _score(result: DetectionResult, protocol: Protocol) -> ProtocolScore:
+def _score(protocol: Protocol, aps: Floats) -> ProtocolScore:
     title = protocol.title
     if protocol.max_detections != PROTOCOLS[protocol.name].max_detections:
         title += f" with a limit of {protocol.max_detections:,}"
-    aps = _mean_aps(result, protocol)
     return ProtocolScore(protocol, title, float(aps.mean()), float(aps[0]))
 
 
-def _mean_aps(result: DetectionResult, protocol: Protocol) -> Floats:
+def _mean_aps(result: DetectionResult, protocol: Protocol, rankings: Rankings) -> Floats:
     """Return (thresholds,): the mean AP at each IoU. Each distinct set of rules is scored once."""
     # Rules that cannot matter for this ground truth need no scoring of their own.
     if not result.gt.is_optional.any():
@@ -69,6 +71,6 @@ def _mean_aps(result: DetectionResult, protocol: Protocol) -> Floats:
         protocol = replace(protocol, uses_blacklist=False)
     rules = tuple(getattr(protocol, field) for rule in RULES for field in rule.fields)
     if rules not in result.mean_aps_by_rules:
-        aps = result.scorer_under(protocol).aps_at_each_iou
+        aps = result.scorer_under(protocol, rankings).aps_at_each_iou
         result.mean_aps_by_rules[rules] = np.array([mean_of_scored(each) for each in aps])
     return result.mean_aps_by_rules[rules]

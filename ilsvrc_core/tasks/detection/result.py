@@ -18,7 +18,7 @@ from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
 from ilsvrc_core.metrics.protocols import ILSVRC, Protocol, Reported
 from ilsvrc_core.metrics.resampling import Resampler, RowOutcomes
-from ilsvrc_core.metrics.scoring import IGNORED, TRUE_POSITIVE, UNSCORED, Matching, Scorer
+from ilsvrc_core.metrics.scoring import IGNORED, TRUE_POSITIVE, UNSCORED, Matching, Rankings, Scorer
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import fresh_copy, lazy
@@ -65,14 +65,14 @@ class DetectionResult(ResultWithConfidences):
         if not self.missing_gt:
             self.metrics, self.class_scores = self.scorer.scores()
 
-    def scorer_under(self, protocol: Protocol) -> Scorer:
+    def scorer_under(self, protocol: Protocol, rankings: Rankings | None = None) -> Scorer:
         """Return a scorer of this result's detections and ground truth under any protocol."""
-        return self.scorer if protocol == self.protocol else self._new_scorer(protocol)
+        return self.scorer if protocol == self.protocol else self._new_scorer(protocol, rankings)
 
-    def _new_scorer(self, protocol: Protocol) -> Scorer:
+    def _new_scorer(self, protocol: Protocol, rankings: Rankings | None = None) -> Scorer:
         blacklist = self.dataset.load(BLACKLIST) if protocol.uses_blacklist else None
-        class_count = len(self.dataset.classes)
-        return Scorer(self.detections, self.gt, protocol, class_count, self._image_rank, blacklist)
+        rows, class_count = self.detections, len(self.dataset.classes)
+        return Scorer(rows, self.gt, protocol, class_count, self._image_rank, blacklist, rankings)
 
     @property
     def tie_break(self) -> Ints:
