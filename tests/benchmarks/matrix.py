@@ -121,7 +121,7 @@ def time_commands(root, path, folder):
         for name, call in calls.items()
     }
     # Not every dataset of labels can be written in its own format.
-    export = ["export", root, *(["--to", "csv"] if task.name == "cls" else [])]
+    export = ["export", root, *(["--to", "csv"] if task.name in ("cls", "loc") else [])]
     output = Path(tempfile.mkdtemp(dir=folder), "exported")
     runs["export"] = is_correctable and run([*ILSVRC, *export, "-o", output])
     runs["Python"] = run([sys.executable, "-c", _PYTHON, root, path])
