@@ -13,7 +13,15 @@ from ilsvrc_core.analysis.outcome_table import (
     OutcomeTable,
 )
 from ilsvrc_core.datasets.image_list import Videos
-from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, renumber, stable_order, take_or
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Ints,
+    first_of_runs,
+    inverse_of,
+    renumber,
+    stable_order,
+    take_or,
+)
 
 
 class Mistakes(NamedTuple):
@@ -48,9 +56,7 @@ def _with_misses_joined(items: Ints, explainer: Ints, item_count: int) -> Ints:
     `explainer` is (items,): the false positive that explains each item, or NONE. `item_count` is
     the length of the whole outcome table.
     """
-    place_of = np.full(item_count, NONE, np.int32)
-    place_of[items] = np.arange(len(items))
-    explainer_place = take_or(place_of, explainer, NONE)
+    explainer_place = take_or(inverse_of(items, item_count), explainer, NONE)
     joined = np.flatnonzero(explainer_place != NONE)
     earliest = np.arange(len(items), dtype=np.int32)
     np.minimum.at(earliest, explainer_place[joined], joined)

@@ -151,6 +151,11 @@ class Result(ABC):
     def gt_scores(self) -> GroundTruthScores:
         """Return how well each ground-truth object, track or image was predicted."""
 
+    @property
+    def trivial_metrics(self) -> tuple[str, ...]:
+        """The keys of the metrics that say nothing on this dataset. `score` leaves them out."""
+        return ()
+
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         """Return the headline metric, (resamples,), and the class scores, (classes, resamples).
 

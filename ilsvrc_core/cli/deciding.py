@@ -56,7 +56,7 @@ def compare(options: Namespace) -> Answer:
             views.show_insights(each.insights, with_options=False)
             say()
             changes = f" B fixed {counted(fixed, each.changes.noun)} and broke {broken:,}."
-            say(each.words, changes if fixed or broken or not each.partial_name else "")
+            say(each.words, changes if fixed or broken or not each.handicap else "")
             if len(paths) <= 2:
                 ranking()
             views.show_tables([each.table], options, most=10)

@@ -102,8 +102,11 @@ def show_metrics(evaluation: Evaluation) -> None:
     if evaluation.metric_values and evaluation.result.missing_gt:
         official = evaluation.task_definition.metrics[0]
         say((f"{official.title}, the official metric, is not scored.", "yellow"))
-    width = max((len(metric.title) for metric, _ in evaluation.metric_values), default=0)
-    for place, (metric, value) in enumerate(evaluation.metric_values):
+    shown = [
+        e for e in evaluation.metric_values if e[0].key not in evaluation.result.trivial_metrics
+    ]
+    width = max((len(metric.title) for metric, _ in shown), default=0)
+    for place, (metric, value) in enumerate(shown):
         # Scores of 0..1 get the six decimals that the organisers publish.
         text = format_value(value, ".6f" if metric.pattern.endswith("f") else metric.pattern)
         accuracy = when(metric.is_error, f"  (accuracy {format_value(1 - value, metric.pattern)})")

@@ -29,9 +29,7 @@ def key_of(name: str, depth: int = 1) -> str:
     if not name.isascii():
         # macOS stores an accented letter as two code points.
         name = unicodedata.normalize("NFC", name)
-    stem, dot, suffix = name.rpartition(".")
-    if dot and suffix.lower() in _SUFFIXES:
-        name = stem
+    name = name.removesuffix(_suffix_of(name))
     if "/" in name or "\\" in name:
         name = "/".join(name.replace("\\", "/").split("/")[-depth:])
     return name

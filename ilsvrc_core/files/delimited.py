@@ -9,6 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,9 +120,8 @@ class TableStart(NamedTuple):
     ) -> "TableStart":
         columns = _RowProfile(_data_rows(records), known.is_name)
         filled = [each for each in records if not each.is_comment]
-        at = next(
-            (at for at, e in enumerate(filled[:_MOST_TITLES]) if columns.could_be_row(e.cells)), 0
-        )
+        lines = pairwise([[], *(each.cells for each in filled[:_MOST_TITLES])])
+        at = next((at for at, (above, e) in enumerate(lines) if columns.could_be_row(e, above)), 0)
         first = filled[at]
         # pandas calls its columns 0, 1, 2 and so on, which could as well be a row of labels.
         is_counting = first.cells == list(map(str, range(len(first.cells))))
@@ -170,19 +170,27 @@ class _RowProfile:
         )
         self._file_column = next(of_files, None)
 
-    def could_be_row(self, cells: list[str]) -> bool:
-        """Return whether these cells could be a data row, even one with an invalid value."""
+    def could_be_row(self, cells: list[str], above: list[str]) -> bool:
+        """Return whether these cells could be a data row, even one with an invalid value.
+
+        `above` has the cells of the line before, which is not a data row.
+        """
         filled = [(at, cell) for at, cell in enumerate(cells) if cell]
         if self._file_column is not None:
             return any(map(self._is_image, cells[self._file_column : self._file_column + 1]))
         words = [(at, cell) for at, cell in filled if not _is_number(cell)]
         over_text = [cell for at, cell in words if at < self.width and not self._is_numeric[at]]
         numbers = [cell for _, cell in filled if _is_number(cell)]
+        # Rows such as p1,0,1 or 17b,cat look like headers, but a whole header needs no second line.
+        is_full = len(cells) == self.width and bool(cells[0])
+        if is_full and self._is_whole_header(above) and (numbers or self._has_recurring(cells)):
+            return True
         if self._are_numbered_columns(cells, numbers, over_text):
             return False
         if len(over_text) < len(words):
             # Words in numeric columns suggest a header, even if they are class names.
-            return len(numbers) > len(words) or any(map(self._is_image, over_text))
+            is_row = len(numbers) > len(words) or any(map(self._is_image, over_text))
+            return is_row or (is_full and self._has_id_with_letters(cells, above))
         if not words:
             is_in_place = all(self._is_numeric[at] for at, _ in filled if at < self.width)
             return is_in_place or len(filled) >= self.width
@@ -193,6 +201,26 @@ class _RowProfile:
         if any(hint_of(cell) is not Hint.NOTHING for cell in others):
             return False
         return any(values) or bool(numbers and len(filled) >= self.width)
+
+    def _is_whole_header(self, cells: list[str]) -> bool:
+        """Return whether each column has a name of its own, and some of the names show a role."""
+        has_role = any(hint_of(name) is not Hint.NOTHING for name in cells)
+        return has_role and len(set(cells)) == len(cells) == self.width > 1 and all(cells[1:])
+
+    def _has_id_with_letters(self, cells: list[str], above: list[str]) -> bool:
+        """Return whether a row begins with an id such as 17b, in a column of mostly numbers."""
+        is_id = any(map(str.isdecimal, cells[0])) and hint_of(cells[0]) is Hint.NOTHING
+        has_support = self._is_whole_header(above) or self._has_recurring(cells)
+        return is_id and self._is_numeric[0] and has_support
+
+    def _has_recurring(self, cells: list[str]) -> bool:
+        """Return whether a cell is a known name, or is in the same column of another row."""
+        others = [row for row in self._rows if row != cells]
+        return any(
+            self._is_known(cell) or any(cell in row[at : at + 1] for row in others)
+            for at, cell in enumerate(cells)
+            if cell
+        )
 
     def _is_image(self, cell: str) -> bool:
         return is_image_file(cell) or (any(map(str.isdecimal, cell)) and self._is_known(cell))

@@ -12,7 +12,11 @@ from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import UnreadableError, reason
 
 _PANDAS_INDEX = "__index_level_0__"
-_PLAIN_NUMBERS = {pa.from_numpy_dtype(e): e for e in (np.int32, np.int64, np.float32, np.float64)}
+_PLAIN_NUMBERS = {
+    pa.from_numpy_dtype(each).id: each for each in (np.int32, np.int64, np.float32, np.float64)
+}
+_FEW_TEXTS = 200_000
+"""More than these are worth importing pandas for, since `to_pylist` is slow in older Arrow."""
 
 
 def is_parquet(head: bytes) -> bool:
@@ -76,8 +80,9 @@ def _as_numpy(column: Any) -> Array:
         # Converted directly, a null in a categorical column would become one of the categories.
         column = column.cast(column.type.value_type)
     # Arrow's own conversion imports pandas if it is installed, which takes longer than most files.
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    if is_text and len(column) <= _FEW_TEXTS:
         return np.array(column.to_pylist(), object)
-    if column.type in _PLAIN_NUMBERS and not column.null_count:
-        return as_numpy(column.combine_chunks(), _PLAIN_NUMBERS[column.type])
+    if column.type.id in _PLAIN_NUMBERS and not column.null_count:
+        return as_numpy(column.combine_chunks(), _PLAIN_NUMBERS[column.type.id])
     return column.to_numpy()

@@ -127,11 +127,14 @@ class TextFile:
         return lines
 
     def estimated_lines(self) -> int:
-        """Estimate the number of lines from samples throughout the file, which is not gzipped."""
+        """Estimate the number of lines from samples. Count them if the file may be too long."""
+        if self.is_gzipped or self._member:
+            return self.count_lines()
         offsets = range(0, self.size, max(self.size // 16, _SAMPLE_BYTES))
         samples = b"".join(next(self.chunks(each, _SAMPLE_BYTES), (b"", 0))[0] for each in offsets)
         line_ends = samples.count(b"\n") or samples.count(b"\r")
-        return line_ends * self.size // max(len(samples), 1)
+        estimate = line_ends * self.size // max(len(samples), 1)
+        return estimate if estimate <= limits.ROWS.most / 2 else self.count_lines()
 
     def _require_text(self, chunk: bytes, *, at_start: bool) -> None:
         if at_start and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

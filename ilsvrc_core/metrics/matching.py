@@ -23,6 +23,7 @@ from ilsvrc_core.support.progress import report
 
 _STAGE = "Matching boxes"
 _CANDIDATES_AT_ONCE = 1 << 15
+_MOST_KEY_BITS = 24
 
 Ties = Literal["first", "last"]
 
@@ -159,14 +160,19 @@ def match_detections(
 
 
 def rows_with_gt(detections: Objects, gt: Objects, class_count: int) -> Ints:
-    """Return the detections whose image has an object of their class. In large files, few do."""
+    """Return the detections whose image has an object of their class. In large files, few do.
+
+    With very many images and classes, some other detections are returned too.
+    """
     image_count = int(max(detections.image.max(initial=0), gt.image.max(initial=0))) + 1
-    has_gt = np.zeros(image_count * class_count, bool)
-    has_gt[pair_keys(gt.image, gt.label, class_count)] = True
+    low_bits = (1 << min((image_count * class_count).bit_length(), _MOST_KEY_BITS)) - 1
+    has_gt = np.zeros(low_bits + 1, bool)
+    has_gt[pair_keys(gt.image, gt.label, class_count) & low_bits] = True
 
     def flags(part: slice) -> Flags:
         report(_STAGE, 0)
-        return has_gt.take(pair_keys(detections.image[part], detections.label[part], class_count))
+        keys = pair_keys(detections.image[part], detections.label[part], class_count)
+        return has_gt.take(keys & low_bits)
 
     return np.flatnonzero(in_parts(flags, len(detections)))
 

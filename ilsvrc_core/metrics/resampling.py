@@ -49,6 +49,7 @@ class Resampler:
 
         def counts(units: Ints, ends: Ints) -> Any:
             """Count the units in each group of consecutive `units`, given where the groups end."""
+            # A unit that repeats stays as several entries, which a matrix product adds up.
             ones, bounds = np.ones(len(units), np.float32), np.append(0, ends).astype(np.int32)
             return csr_array((ones, units.astype(np.int32), bounds), (len(ends), unit_count))
 

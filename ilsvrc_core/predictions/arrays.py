@@ -121,18 +121,20 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
 
 def column_of_words(words: Words, name: ColumnName | None = None) -> Column:
     """Build a column from one string per row. Numeric text is parsed as numbers."""
-    # This spares a call for each of the many names of images.
+    # `_number_or_nan` needs a final digit, so most names of images need not be passed to it.
     candidates = words.might_end_in_digit()
     numbers = np.full(len(candidates), np.nan)
     numbers[candidates] = (words if candidates.all() else words.where(candidates)).translate(
         _number_or_nan
     )
     if not (is_word := np.isnan(numbers)).any():
-        return Column(numbers, name)
+        return Column(numbers, name, source_texts=words)
     if share(is_word) > 0.5 and words.distinct > len(numbers) / 2:
         # Among hexadecimal ids, one such as 0709652336e2 only looks like a number.
         return Column(np.full(len(numbers), np.nan), name, words)
-    return Column(numbers, name, words if is_word.all() else words.where(is_word))
+    if is_word.all():
+        return Column(numbers, name, words)
+    return Column(numbers, name, words.where(is_word), source_texts=words)
 
 
 def _number_or_nan(text: str) -> float:

@@ -87,8 +87,10 @@ class Words:
         texts = computed("cast", self.texts, as_type=pa.large_string())
         _, offsets, content = texts.buffers()
         ends = np.frombuffer(offsets, np.int64)[texts.offset + 1 :][: len(texts)]
+        # An empty word reads another's byte, which can only flag it needlessly.
         last = np.frombuffer(content or b" ", np.uint8)[ends - 1]
-        return (last - np.uint8(ord("0")) < 10) | (last > 127)
+        is_ascii = last < 128
+        return ((last >= ord("0")) & (last <= ord("9"))) | ~is_ascii
 
     def sample(self, most: int = 200) -> list[str]:
         """Return up to `most` words, evenly spaced over the column."""
@@ -124,6 +126,8 @@ class Column:
     words: Words | None = None
     field: int = NONE
     """The column's field index in a text line, from 0. NONE if the source was not text."""
+    source_texts: Words | None = None
+    """The cells as first read, if text such as 007 was parsed as numbers. See `RawTable.texts`."""
 
     def as_written(self) -> Array:
         """(rows,): the numbers, or every cell as text if the column has any words."""

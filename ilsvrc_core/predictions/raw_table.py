@@ -119,6 +119,8 @@ class RawTable(ABC):
         """Return every cell of a column of single values as text. An id keeps its leading zeros."""
         column = self.cells.columns[at]
         assert isinstance(column, Column)
+        if column.source_texts:
+            return column.source_texts.texts.to_pylist()
         return [e if isinstance(e, str) else f"{e:.17g}" for e in column.as_written().tolist()]
 
     @abstractmethod

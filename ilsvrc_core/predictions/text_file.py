@@ -28,6 +28,8 @@ from ilsvrc_core.support.progress import report
 
 # The widest rows: a row number, a name and five labelled boxes; or a row number and a tracked box.
 MOST_FIELDS, _MOST_BOX_COLUMNS = 27, 9
+# The estimate of lines can be a few per cent short, and outgrowing it copies every column.
+_ROOM_TO_SPARE = 1.05
 
 
 def first_block(file: TextFile, blocks: Iterator[Block] | None = None) -> Block:
@@ -41,8 +43,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
     """Read a text file's fields as columns, in file order. Blocks are parsed in parallel."""
     path, blocks = file.path, file.blocks()
     head = first_block(file, blocks)
-    if file.is_gzipped or (expected_lines := file.estimated_lines()) > limits.ROWS.most / 2:
-        expected_lines = file.count_lines()
+    expected_lines = file.estimated_lines()
     dialect = sniff(head.text)
     has_box_rows = dialect.usual_width in (7, 8, 9)
     most_columns = _MOST_BOX_COLUMNS if has_box_rows else MOST_FIELDS
@@ -51,7 +52,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
         return block, parse_block(block.text, dialect, most_columns, is_first=block is head)
 
     lines = LineReader(file, dialect)
-    rows = Growing(int(expected_lines * 1.02) + 1)
+    rows = Growing(int(expected_lines * _ROOM_TO_SPARE) + 1)
     words: defaultdict[int, list[Words]] = defaultdict(list)
     comments = []
     first_line, last = 1, head

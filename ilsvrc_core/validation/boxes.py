@@ -30,12 +30,11 @@ def flag_boxes(
     `boxes` and `used` are (rows, boxes per row), `image` is (rows,), and `sizes` is (images, 2):
     width and height in pixels, or 0 if unknown. `columns` gives the first column of each box.
     """
-
     known = ~in_any(sizes == 0)
     width, height = np.where(known, sizes.T + _ROUNDING, np.inf).astype(np.float32)
 
     def faults(part: slice) -> Flags:
-        """Return (faults, boxes per row, rows)."""
+        """Flag inverted, negative and outside boxes, with the shape (3, boxes per row, rows)."""
         some, in_image = Boxes(*(side[part].T for side in boxes)), image[part].astype(np.intp)
         is_negative = reduce(np.logical_or, (side < -_ROUNDING for side in some))
         # This allows one extra pixel, for files whose coordinates start at 1.

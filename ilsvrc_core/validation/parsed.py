@@ -30,3 +30,7 @@ class ParsedPredictions(Generic[Written]):
     """Whether the file is a classifier's table, each of whose columns can be given a role."""
     applied_codes: tuple[str, ...] = ()
     """The `--assume` codes that the reader applies itself, so that they are not conventions."""
+    is_masked: bool = False
+    """Whether the scores of ImageNet's other classes were dropped before the rest were ranked."""
+    has_unmasked_labels: bool = False
+    """Whether some predicted labels are ImageNet classes that the dataset does not have."""

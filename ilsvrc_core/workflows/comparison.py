@@ -17,6 +17,11 @@ from ilsvrc_core.workflows.difference import Difference
 from ilsvrc_core.workflows.run_summary import Interval, RunSummary
 from ilsvrc_core.workflows.runs import FailedRun, mark_incomparable_as_failed
 
+_NOT_MASKED = (
+    "chose among all 1,000 ImageNet classes, while another run's scores are masked to the "
+    "dataset's classes"
+)
+
 
 def _on_one_metric(runs: list[RunSummary | FailedRun]) -> list[RunSummary | FailedRun]:
     """Compare all runs by top-1 if some have no top-5, which would favour five labels over one."""
@@ -43,17 +48,22 @@ class Comparison:
 
     @lazy
     def comparable(self) -> list[int]:
-        """The indices of the runs that can be ranked, best first.
-
-        A run can be ranked if it is scored on every image that any of the runs is scored on.
-        """
-        in_any = np.logical_or.reduce([each.scored_images for each in self.scored.values()])
-        places = [
-            place
-            for place, each in self.scored.items()
-            if math.isfinite(each.headline) and np.array_equal(each.scored_images, in_any)
-        ]
+        """The indices of the runs that can be ranked, best first."""
+        places = [place for place in self.scored if not self._handicaps[place]]
         return sorted(places, key=self._merit, reverse=True)
+
+    @lazy
+    def _handicaps(self) -> dict[int, str]:
+        """For each scored run, why it cannot be ranked, as words that follow its name, or ""."""
+        in_any = np.logical_or.reduce([each.scored_images for each in self.scored.values()])
+        is_any_masked = any(each.is_masked for each in self.scored.values())
+
+        def handicap(run: RunSummary) -> str:
+            if not math.isfinite(run.headline) or not np.array_equal(run.scored_images, in_any):
+                return "does not have predictions for every image"
+            return when(is_any_masked and run.has_unmasked_labels, _NOT_MASKED)
+
+        return {place: handicap(run) for place, run in self.scored.items()}
 
     def _merit(self, place: int) -> float:
         return self.scored[place].headline * (-1 if self.metric.is_error else 1)
@@ -106,9 +116,10 @@ class Comparison:
 
     def difference(self, first: int, second: int) -> Difference:
         """Return the difference from the scored run at index `first` to the one at `second`."""
-        incomplete = (self.names[each] for each in (first, second) if each not in self.comparable)
+        unranked = (each for each in (first, second) if each not in self.comparable)
+        handicap = next((f"{self.names[each]} {self._handicaps[each]}" for each in unranked), "")
         old, new = self.scored[first], self.scored[second]
-        names = self.names[first], self.names[second], next(incomplete, "")
+        names = self.names[first], self.names[second], handicap
         return Difference(old, new, *names, run_count=len(self.comparable))
 
     def differences_from(self, baseline: int) -> list[Difference]:

@@ -89,8 +89,8 @@ class Difference:
     new: RunSummary
     old_name: str
     new_name: str
-    partial_name: str
-    """The name of the run that is scored on fewer images, or "" if neither is."""
+    handicap: str
+    """A clause on why one of the runs cannot be compared fairly, or "" if both can."""
     run_count: int = 2
     """The number of runs compared in all. The Bonferroni correction counts every pair of them."""
 
@@ -99,7 +99,7 @@ class Difference:
         """The change in the main metric, B minus A. For an error rate, negative is better."""
         old, new = self.old, self.new
         value = new.headline - old.headline
-        if self.partial_name:
+        if self.handicap:
             return Change(value)
         level = ERROR_RATE / max(math.comb(self.run_count, 2), 1)
         if old.jackknife and new.jackknife:
@@ -121,7 +121,7 @@ class Difference:
         """The change in each class's score, with a Bonferroni correction for the class count."""
         old, new = self.old, self.new
         values = new.class_scores - old.class_scores
-        if self.partial_name:
+        if self.handicap:
             return list(map(Change, values.tolist()))
         level = ERROR_RATE / max(int(np.isfinite(values).sum()), 1)
         if old.jackknife and new.jackknife:
@@ -143,11 +143,8 @@ class Difference:
     @lazy
     def words(self) -> str:
         """Sentences on which run is better, by how much, and whether that is significant."""
-        if self.partial_name:
-            return (
-                f"{self.partial_name} does not have predictions for every image, so the two runs "
-                "cannot be compared fairly."
-            )
+        if self.handicap:
+            return f"{self.handicap}, so the two runs cannot be compared fairly."
         sentences = f"{self._verdict} {self._size}"
         for name, run in ((self.old_name, self.old), (self.new_name, self.new)):
             if run.unrepaired:
@@ -192,7 +189,7 @@ class Difference:
     @lazy
     def insights(self) -> Insights:
         """The parts of the change in the main metric, the largest first."""
-        if self.partial_name or not math.isfinite(self.overall.value):
+        if self.handicap or not math.isfinite(self.overall.value):
             return Insights()
         old, new, metric = self.old.find_errors(), self.new.find_errors(), self.old.metric
         if not old or not new:

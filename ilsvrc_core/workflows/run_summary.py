@@ -115,6 +115,9 @@ class RunSummary(RunIdentity):
     """Sentences on the conventions that were undone before scoring, or ""."""
     unrepaired: str
     """A sentence on a convention that was not undone and so lowers the scores, or ""."""
+    is_masked: bool
+    has_unmasked_labels: bool
+    """As in `ParsedPredictions`. Masked scores have an advantage over such labels."""
     scored_images: Flags
     unit_count: int
     """How many images, or different videos, are scored."""
@@ -155,6 +158,8 @@ class RunSummary(RunIdentity):
             run.summary.verdict + when(run.summary.caveat, f" (score: {run.summary.caveat})"),
             when(run.converted, run.summary.conversion_note),
             mistakes[0] if mistakes and not run.converted else "",
+            run.parsed.is_masked,
+            run.parsed.has_unmasked_labels,
             run.scored_images,
             unit_count,
             Column("score", result.class_score_title, result.class_score_pattern),

@@ -23,7 +23,7 @@ from tests.support import kits
 DATA = Path(__file__).resolve().parents[3] / "shared/data"
 DEVKIT = DATA / "ILSVRC"
 TRACK_DEVKIT = DATA / "vid-tracks.tar.gz"
-SEED = int(os.environ.get("SEED", "0"))
+SEED_OFFSET = int(os.environ.get("SEED", "0"))
 """Is added to every seed, to measure on inputs that nothing was tuned on."""
 
 
@@ -33,7 +33,7 @@ def dataset(kind=DETECTION_IMAGES):
 
 def detections(count, seed=0, val=None):
     """Return columns of detections in image order. A fifth lie near ground-truth boxes."""
-    random, val = np.random.default_rng(SEED + seed), val or dataset()
+    random, val = np.random.default_rng(SEED_OFFSET + seed), val or dataset()
     gt, near = val.load(GT_BOXES), count // 5
     source = random.integers(len(gt), size=near)
     spread = random.uniform(0.01, 0.3, (near, 1))
@@ -55,7 +55,7 @@ def detections(count, seed=0, val=None):
 
 def tracks(count, seed=0):
     """Return columns of many copies of a real tracker's output. Four in five are moved far off."""
-    random = np.random.default_rng(SEED + seed)
+    random = np.random.default_rng(SEED_OFFSET + seed)
     frame, label, track, confidence, *corners = np.loadtxt(DATA / "submissions/track-model.txt").T
     track, copies = track.astype(int), []
     for copy in range(count // len(frame) + 1):
@@ -76,7 +76,7 @@ def tracks(count, seed=0):
 
 def write_kaggle(folder, count=500_000, seed=0):
     """Write Kaggle's real ground truth, repeated to `count` images, and five predictions each."""
-    random, root = np.random.default_rng(SEED + seed), folder / "kaggle"
+    random, root = np.random.default_rng(SEED_OFFSET + seed), folder / "kaggle"
     root.mkdir(exist_ok=True)
     shutil.copy(DATA / "kaggle/LOC_synset_mapping.txt", root)
     wnids = [line[:9] for line in (root / "LOC_synset_mapping.txt").read_text().splitlines()]
@@ -104,7 +104,7 @@ def write_kaggle(folder, count=500_000, seed=0):
 
 def write_caffe(folder, count, seed=0):
     """Write an ImageNet dataset as Caffe's two lists, and five predicted labels for each image."""
-    random, root = np.random.default_rng(SEED + seed), folder / "caffe"
+    random, root = np.random.default_rng(SEED_OFFSET + seed), folder / "caffe"
     names = [f"val/image_{number:07d}.jpg" for number in range(count)]
     ranked_labels = (random.integers(1000, size=(count, 1)) + np.arange(5) * 7) % 1000
     rank = random.geometric(0.7, count).clip(max=6) - 1
@@ -184,7 +184,7 @@ def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
     """Write COCO's real polygons on repeated images, and predicted masks, 80% near an object."""
     from pycocotools import mask
 
-    random = np.random.default_rng(SEED + seed)
+    random = np.random.default_rng(SEED_OFFSET + seed)
     real = json.loads((DATA / "coco/tiny-val2017/annotations/instances_val2017.json").read_text())
     class_ids = [each["id"] for each in real["categories"]]
     objects_of = {each["id"]: [] for each in real["images"]}
@@ -227,7 +227,7 @@ def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
 
 def write_relations(folder, size=10**9, decimals=0, seed=0):
     """Write the real VidVRD videos, repeated to 200, and `size` bytes of predicted relations."""
-    random, root = np.random.default_rng(SEED + seed), folder / "vidvrd/test"
+    random, root = np.random.default_rng(SEED_OFFSET + seed), folder / "vidvrd/test"
     root.mkdir(parents=True, exist_ok=True)
     real = [
         json.loads(e.read_text()) for e in sorted((DATA / "vidvrd/vidvrd-dataset/test").iterdir())
@@ -280,7 +280,7 @@ def write_relations(folder, size=10**9, decimals=0, seed=0):
 
 def write_label_table(folder, count, seed=0):
     """Write a table of 100 classes, and a Parquet file with each image's label and probability."""
-    random = np.random.default_rng(SEED + seed)
+    random = np.random.default_rng(SEED_OFFSET + seed)
     images = [f"photo_{number:07d}.jpg" for number in range(count)]
     label = random.integers(100, size=count)
     predicted = np.where(random.random(count) < 0.8, label, random.integers(100, size=count))

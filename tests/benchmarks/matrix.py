@@ -62,10 +62,10 @@ def write_large(task, folder):
         case "relation":
             return inputs.write_relations(folder, 10**9, 1, SEED)
         case "yolo":
-            scenes = Scenes.generate("img_{:05d}", 20_000, inputs.SEED + SEED)
+            scenes = Scenes.generate("img_{:05d}", 20_000, inputs.SEED_OFFSET + SEED)
             return scenes.yolo(folder / "yolo"), scenes.yolo_labels(folder / "yolo-run")
         case "voc":
-            scenes = Scenes.generate("img_{:05d}", 20_000, inputs.SEED + SEED)
+            scenes = Scenes.generate("img_{:05d}", 20_000, inputs.SEED_OFFSET + SEED)
             return scenes.voc(folder / "voc"), scenes.text_by_image(folder / "voc-run")
         case "table":
             return inputs.write_label_table(folder, 500_000, SEED)
@@ -76,7 +76,7 @@ def write_large(task, folder):
                 "frames": 1000,
                 "people": 150,
                 "size": (1920, 1080),
-                "seed": inputs.SEED + SEED,
+                "seed": inputs.SEED_OFFSET + SEED,
             }
             return mot.write_benchmark(folder / "mot", ["MOT20-05"], **options)
 

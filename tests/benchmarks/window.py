@@ -201,6 +201,7 @@ def tour(root, run):
             ("Insights", lambda: window.page(PageName.OVERVIEW).insights is not None),
         ):
             while not is_ready():
+                assert time.perf_counter() - start < 600
                 wait(5)
             cells[name] = f"{time.perf_counter() - start:.1f}"
         settle(window, 6)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.datasets.classes import imagenet
 from tests.support import kits, reference
 from tests.support.findings import compared
 
@@ -122,3 +123,19 @@ def test_a_change_is_explained_alike_when_many_runs_are_read_again(kit, write, i
     _, document = ilsvrc("compare", kit.root, *paths, "--json")
     insights = [e["text"] for each in document["differences"][:3] for e in each["insights"]]
     assert insights and all(each in printed for each in insights)
+
+
+def test_masked_scores_are_not_ranked_against_labels_of_all_imagenet(tmp_path, ilsvrc):
+    images = [f"{number}.jpg" for number in range(40)]
+    rows = (f"{name},{imagenet().keys[at % 2]}" for at, name in enumerate(images))
+    (tmp_path / "labels.csv").write_text("\n".join(["image,label", *rows]))
+    # One model, which prefers a class outside the dataset for every other pair of images.
+    logits = np.random.default_rng(0).random((40, 1000))
+    logits[np.arange(40), np.arange(40) % 2] = 5
+    logits[np.arange(40) % 4 < 2, 700] = 9
+    np.savez(tmp_path / "scores.npz", images=images, logits=logits)
+    np.savez(tmp_path / "top1.npz", images=images, pred=np.take(imagenet().keys, logits.argmax(1)))
+    paths = (tmp_path / name for name in ("labels.csv", "top1.npz", "scores.npz"))
+    _, printed = ilsvrc("compare", *paths)
+    assert "top1.npz chose among all 1,000 ImageNet classes" in printed
+    assert "significant." not in printed

@@ -137,17 +137,17 @@ def _in_words(part: Part, old: RunErrors, new: RunErrors, count: int) -> _Words:
     error_type = new.error_types[part.error_type]
     name = f"{'more' if is_worse else 'fewer'} {error_type.plural}"
     cases = counted(count, "region" if new.quality is None else "case")
-    evidence = f"the new run is {'worse' if is_worse else 'better'} than the baseline in {cases}."
+    evidence = f"run B is {'worse' if is_worse else 'better'} than run A in {cases}."
     before, after = (each.type_counts[part.error_type] for each in (old, new))
     if part.direction * (after - before) > 0:
-        evidence = f"the new run has {after:,}, against {before:,} in the baseline."
+        evidence = f"run B has {after:,}, against {before:,} in run A."
     if is_of_fit(part, old, new):
         name = f"{'looser' if is_worse else 'tighter'} {new.observed.shapes}"
         evidence = f"{_fact(Kind.FIT, part, old.observed, new.observed)}."
     select = {"cause": error_type.key}
     if error_type.key == LOCALIZATION and (offset := added_offset(better, worse)):
         name = "a systematic box offset" if is_worse else "the end of a systematic box offset"
-        whose = "the new run's" if is_worse else "the baseline's"
+        whose = "run B's" if is_worse else "run A's"
         evidence = f"{whose} boxes are typically {offset.in_words}, and {evidence}"
         return _Words(name, evidence, OFFSET_REMEDY, select)
     return _Words(name, evidence, error_type.remedy, select)
@@ -165,21 +165,21 @@ def _fact(kind: Kind, part: Part, old: Observations, new: Observations) -> str:
                 for e in (old, new)
             )
         )
-        return f"this happens to {after} of the class, against {before} in the baseline"
+        return f"this happens to {after} of the class, against {before} in run A"
     if kind == Kind.ITEM:
         before, after = (
             f"{groupings.contains_predictions(where, e.false_image, e.false_label).sum():,}"
             for e in (old, new)
         )
-        return f"{after} false positives explain no missed object, against {before} in the baseline"
+        return f"{after} false positives explain no missed object, against {before} in run A"
     inside = groupings.contains(where)
     if kind == Kind.FIT:
         before, after = (f"{e.mean_iou(inside):.2f}" for e in (old, new))
-        return f"the matches have a mean IoU of {after}, against {before} in the baseline"
+        return f"the matches have a mean IoU of {after}, against {before} in run A"
     rates = format_rates(
         *(e.success_rate(which) for which in (inside, ~inside) for e in (old, new))
     )
     return (
-        f"{rates[1]} are {new.success}, against {rates[0]} in the baseline, while the others went "
+        f"{rates[1]} are {new.success}, against {rates[0]} in run A, while the others went "
         f"from {rates[2]} to {rates[3]}"
     )

@@ -65,7 +65,7 @@ def doubtful_probabilities(run: SearchedRun) -> Iterator[Weakness]:
             f"{np.count_nonzero(is_wrong & is_sure):,} of the "
             f"{counted(int(is_sure.sum()), 'prediction')} with a probability over "
             f"{1 - 1 / BIN_COUNT:.1%} contradict their label. A calibrated model would make "
-            f"about {doubt[is_sure].sum():,.0f} such errors.",
+            f"about {counted(round(float(doubt[is_sure].sum())), 'such error')}.",
             "If the model is right about them",
             "Look at these images, and correct the labels that are wrong.",
             run.oracle.gain(run.items(sure)),

@@ -97,7 +97,7 @@ def lost_of_boxes(
     protocol = datasets[0].protocol or datasets[0].form.value.lower()
     yield from when(
         protocol not in protocols,
-        [f"The copy has another protocol. For the same scores, choose {protocol} with --protocol."],
+        [f"The copy has another protocol. For the same rules, choose {protocol} with --protocol."],
     )
 
 

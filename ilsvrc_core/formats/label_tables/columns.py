@@ -127,7 +127,10 @@ def image_field(fields: Sequence[Field]) -> Field | None:
     def merit(field: Field) -> int:
         if field.names_files:
             return 4 + (field.hint is Hint.IMAGE)
-        if field.hint not in (Hint.IMAGE, Hint.INDEX, Hint.NOTHING) or field.has_fractions:
+        if field.hint not in (Hint.IMAGE, Hint.INDEX, Hint.NOTHING):
+            return 0
+        # An id such as 12.3 may number a photo within its patient or site.
+        if field.has_fractions and not _NAMED_AS_ID.fullmatch(field.name):
             return 0
         if field.distinct_share <= 0.5:
             return 0

@@ -36,10 +36,13 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
-_MASKED = "Only the scores of this dataset's classes are ranked, out of ImageNet's 1,000."
+_MASKED = (
+    "Only the scores of this dataset's classes are ranked, out of ImageNet's 1,000, as is usual "
+    "for a subset. That is easier than choosing among all 1,000."
+)
 _NOT_MASKED = (
     "The labels were ranked among all 1,000 ImageNet classes, and a label outside this dataset "
-    "counts as wrong. Published results first mask the scores to the dataset's classes. To "
+    "counts as wrong. Published results on subsets first mask the scores to their classes. To "
     "reproduce them, save the scores of all classes."
 )
 _TAKEN_IN_ORDER = (
@@ -170,6 +173,7 @@ def read_label_rows(
 
     places = None
     notes: list[str] = []
+    was_masked = has_unmasked_labels = False
     if not layout.is_named:
         image, in_order = places = _images_of_unnamed_rows(
             table, dataset, ~complete | checker.unreadable_rows, findings
@@ -189,12 +193,14 @@ def read_label_rows(
             known=possible_numberings(class_scores, stated, dataset),
         )
         decisions += resolved
-        notes += when((dataset.classes.outside_index(label) != NONE).any(), [_NOT_MASKED])
+        has_unmasked_labels = bool((dataset.classes.outside_index(label) != NONE).any())
+        notes += when(has_unmasked_labels, [_NOT_MASKED])
         if 0 < count.max() < min(TOP_K, len(dataset.classes)):
             notes.append(
                 f"No row has five labels, so the top-5 error equals the top-{count.max()} error."
             )
-        notes += when(class_scores and is_masked(class_scores, dataset.classes), [_MASKED])
+        was_masked = class_scores is not None and is_masked(class_scores, dataset.classes)
+        notes += when(was_masked, [_MASKED])
     elif layout.is_named:
         every_row = np.ones(len(table), bool)
         image, in_order = dataset.images.positions(checker.image(0, every_row)), False
@@ -283,6 +289,8 @@ def read_label_rows(
         decisions + scale_decisions,
         has_roles,
         when(not dataset.has_server, (IMAGE_ORDER, CLASS_ORDER)),
+        was_masked,
+        has_unmasked_labels,
     )
     if len(dataset.classes) != 2 or dataset.has_server:
         return parsed

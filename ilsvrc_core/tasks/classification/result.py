@@ -56,6 +56,10 @@ class ClassificationResult(Result):
         """Whether five predictions can all be wrong, so that top-5 metrics mean something."""
         return len(self.dataset.classes) > TOP_K or self.matches.localization is not None
 
+    @property
+    def trivial_metrics(self) -> tuple[str, ...]:
+        return () if self.top5_can_fail or self.top_k == TOP_K else ("top5_error",)
+
     def _headline_by(self, top_k: int) -> None:
         self.top_k = top_k
         """How many of an image's predicted labels count for the main metric and class scores."""
@@ -150,7 +154,7 @@ class ClassificationResult(Result):
         first, in_five = np.count_nonzero(rank == 0), np.count_nonzero(rank < TOP_K)
         has_lower_ranks = self.matches.ranked_labels.count.max() > 1
         return f"{first:,} of {len(rank):,} top-1 correct" + when(
-            has_lower_ranks, f", {in_five:,} in the top 5"
+            has_lower_ranks and self.top5_can_fail, f", {in_five:,} in the top 5"
         )
 
     def covered(self) -> Ints:

@@ -36,6 +36,7 @@ from ilsvrc_core.tasks.classification.tables.images import (
     is_row_index,
 )
 from ilsvrc_core.tasks.classification.tables.long_form import long_table
+from ilsvrc_core.tasks.classification.tables.numeric_names import with_names_as_written
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
 from ilsvrc_core.tasks.classification.tables.spellings import normalised_column
 
@@ -66,8 +67,11 @@ def arrange_labels(
         return None
     columns, class_list = _split_off_class_column(profiles, dataset.classes)
     columns = with_stated_roles(_of_equal_length(columns, table), stated)
+    datasets = _candidate_datasets(dataset_root)
+    if not dataset.has_server:
+        columns = [with_names_as_written(each, table, datasets) for each in columns]
     columns = [_with_ids_as_names(each, dataset_root) for each in columns]
-    candidates = _candidate_columns(table, columns, _candidate_datasets(dataset_root), names)
+    candidates = _candidate_columns(table, columns, datasets, names)
     if candidates is None:
         if stated:
             raise InspectorError("--columns leaves no column for the predictions.")
@@ -149,7 +153,9 @@ def _normalised_cells(
         cells[each.at] = each.column
     if roles.gt is not None and isinstance(gt := table.cells.columns[roles.gt], Column):
         # Ignore a header such as is_cat: the raw numbers show how the predictions number classes.
-        cells[roles.gt] = normalised_column("", gt, classes)
+        mixes_numbers_and_words = gt.words and gt.source_texts
+        if not mixes_numbers_and_words:
+            cells[roles.gt] = normalised_column("", gt, classes)
     return cells
 
 
