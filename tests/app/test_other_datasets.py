@@ -2,11 +2,12 @@
 
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QFileDialog, QPushButton
 
 from app.recent import recent_titles
 from app.widgets.images import rgb_pixels
@@ -140,3 +141,12 @@ def test_the_demo_is_marked_in_the_header_and_among_recent_pairs(launch, masks):
     assert not user.window.header.demo.isVisible()
     titles = recent_titles(user.workspace.settings.recent)
     assert [title.startswith("Demo: ") for title in titles] == [False, True]
+
+
+def test_a_save_dialog_does_not_start_inside_the_demo(launch, demo, monkeypatch):
+    suggested = []
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *given: (suggested.append(given[2]) or "", "")
+    )
+    launch(demo / "ILSVRC", demo / "submissions/det.txt").menu("File", "Export report")
+    assert suggested and not Path(suggested[0]).is_relative_to(demo)

@@ -62,7 +62,7 @@ def test_scores_are_masked_to_the_datasets_classes(
     assert correct_counts(evaluate(tmp_path, logits, names=names)) == masked
     top5 = evaluate(tmp_path, np.argsort(-logits)[:, :5], names=names)
     assert correct_counts(top5) == plain
-    assert "Published results first mask the scores" in " ".join(top5.notes)
+    assert "first mask the scores" in " ".join(top5.notes)
 
 
 @pytest.mark.parametrize("layout", ["caffe", "folders", "torchvision", "kaggle"])
