@@ -1,27 +1,18 @@
-"""Read CSV-style tables whose cells are separated by commas, semicolons, tabs or vertical bars.
+"""Find the separator and header of a CSV-style table, with commas, semicolons, tabs or bars.
 
 A cell may contain spaces. A quoted cell may also contain separators and line breaks.
 """
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import zip_longest
+from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-
-from ilsvrc_core.files.headers import Hint, hint_of
+from ilsvrc_core.files.headers import Hint, hint_of, is_type_or_unit
 from ilsvrc_core.files.images import is_image_file
-from ilsvrc_core.files.text import TextFile
-from ilsvrc_core.support import limits
-from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.errors import UnreadableError, reason
-from ilsvrc_core.support.progress import report
 
 
 class DatasetLookups(NamedTuple):
@@ -41,9 +32,13 @@ _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGN
 _DATE_OR_ID = re.compile(r"\d{3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
+_DIGITS = re.compile(r"\d+")
+_NAME_WITH_HASH = re.compile(r"#\w+")
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
+    """The cells of one line, or of several if a quoted cell has line breaks."""
+
     line: int
     """The number of the line on which the record starts, counted from 1."""
     cells: list[str]
@@ -54,23 +49,26 @@ class _Record(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return bool(self.cells and _COMMENT.match(self.cells[0])) and not is_image_file(
-            self.cells[0]
-        )
+        if not self.cells or not _COMMENT.match(first := self.cells[0]):
+            return False
+        # An id or a class may be called #12.
+        is_row = len(self.cells) > 1 and bool(_NAME_WITH_HASH.fullmatch(first))
+        return not is_row and not is_image_file(first)
 
 
-def _records(text: str, separator: str, first_line: int = 1) -> Iterator[_Record]:
+def records_of(text: str, separator: str, first_line: int = 1) -> Iterator[Record]:
+    """Yield the records of a text that begins at `first_line`, with their cells stripped."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     line = first_line
     for cells in reader:
-        yield _Record(line, [cell.strip() for cell in cells])
+        yield Record(line, [cell.strip() for cell in cells])
         line = first_line + reader.line_num
 
 
-def _first_records(text: str, separator: str) -> list[_Record]:
-    found: list[_Record] = []
+def _first_records(text: str, separator: str) -> list[Record]:
+    found: list[Record] = []
     try:
-        for record in _records(text, separator):
+        for record in records_of(text, separator):
             found += [] if record.is_blank else [record]
             if len(found) == _SAMPLE_ROWS:
                 break
@@ -79,11 +77,12 @@ def _first_records(text: str, separator: str) -> list[_Record]:
     return found
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
+    """Return whether a cell is a number, with a decimal point or a decimal comma."""
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _data_rows(records: Sequence[_Record]) -> list[list[str]]:
+def _data_rows(records: Sequence[Record]) -> list[list[str]]:
     """Return the cells of the records that are certainly data, skipping possible title lines."""
     rows = [each.cells for each in records if not each.is_comment]
     return rows[min(len(rows) // 2, _MOST_TITLES) :]
@@ -116,12 +115,12 @@ class TableStart(NamedTuple):
 
     @classmethod
     def _of_records(
-        cls, records: list[_Record], separator: str, known: DatasetLookups, line_count: int
+        cls, records: list[Record], separator: str, known: DatasetLookups, line_count: int
     ) -> "TableStart":
         columns = _RowProfile(_data_rows(records), known.is_name)
         filled = [each for each in records if not each.is_comment]
-        lines = pairwise([[], *(each.cells for each in filled[:_MOST_TITLES])])
-        at = next((at for at, (above, e) in enumerate(lines) if columns.could_be_row(e, above)), 0)
+        top = [each.cells for each in filled[:_MOST_TITLES]]
+        at = next((at for at, e in enumerate(top) if columns.could_be_row(e, top[:at])), 0)
         first = filled[at]
         # pandas calls its columns 0, 1, 2 and so on, which could as well be a row of labels.
         is_counting = first.cells == list(map(str, range(len(first.cells))))
@@ -164,33 +163,39 @@ class _RowProfile:
         self._rows, self._is_known = rows, is_known
         self.width = Counter(map(len, rows)).most_common(1)[0][0]
         columns = [[e[at] for e in rows if e[at : at + 1] > [""]] for at in range(self.width)]
-        self._is_numeric = [2 * sum(map(_is_number, each)) > len(each) for each in columns]
+        self._is_numeric = [2 * sum(map(is_number, each)) > len(each) for each in columns]
         of_files = (
             at for at, e in enumerate(columns) if 2 * sum(map(is_image_file, e)) > len(rows)
         )
         self._file_column = next(of_files, None)
+        of_text = [at for at, is_numeric in enumerate(self._is_numeric) if not is_numeric]
+        words = ([row[at] for at in of_text if at < len(row)] for row in rows)
+        self._rows_by_pattern = Counter(e for row in words for e in set(map(_pattern_of, row)))
 
-    def could_be_row(self, cells: list[str], above: list[str]) -> bool:
+    def could_be_row(self, cells: list[str], above: list[list[str]]) -> bool:
         """Return whether these cells could be a data row, even one with an invalid value.
 
-        `above` has the cells of the line before, which is not a data row.
+        `above` has the cells of the lines before, which are not data rows.
         """
+        has_header = any(map(self._is_whole_header, [*above, _merged(above)]))
+        if has_header and all(map(is_type_or_unit, cells)):
+            return False
         filled = [(at, cell) for at, cell in enumerate(cells) if cell]
         if self._file_column is not None:
             return any(map(self._is_image, cells[self._file_column : self._file_column + 1]))
-        words = [(at, cell) for at, cell in filled if not _is_number(cell)]
+        words = [(at, cell) for at, cell in filled if not is_number(cell)]
         over_text = [cell for at, cell in words if at < self.width and not self._is_numeric[at]]
-        numbers = [cell for _, cell in filled if _is_number(cell)]
+        numbers = [cell for _, cell in filled if is_number(cell)]
         # Rows such as p1,0,1 or 17b,cat look like headers, but a whole header needs no second line.
         is_full = len(cells) == self.width and bool(cells[0])
-        if is_full and self._is_whole_header(above) and (numbers or self._has_recurring(cells)):
+        if is_full and has_header and (numbers or self._has_recurring(cells)):
             return True
         if self._are_numbered_columns(cells, numbers, over_text):
             return False
         if len(over_text) < len(words):
             # Words in numeric columns suggest a header, even if they are class names.
             is_row = len(numbers) > len(words) or any(map(self._is_image, over_text))
-            return is_row or (is_full and self._has_id_with_letters(cells, above))
+            return is_row or (is_full and self._has_id_with_letters(cells, has_header))
         if not words:
             is_in_place = all(self._is_numeric[at] for at, _ in filled if at < self.width)
             return is_in_place or len(filled) >= self.width
@@ -207,20 +212,16 @@ class _RowProfile:
         has_role = any(hint_of(name) is not Hint.NOTHING for name in cells)
         return has_role and len(set(cells)) == len(cells) == self.width > 1 and all(cells[1:])
 
-    def _has_id_with_letters(self, cells: list[str], above: list[str]) -> bool:
+    def _has_id_with_letters(self, cells: list[str], has_header: bool) -> bool:
         """Return whether a row begins with an id such as 17b, in a column of mostly numbers."""
         is_id = any(map(str.isdecimal, cells[0])) and hint_of(cells[0]) is Hint.NOTHING
-        has_support = self._is_whole_header(above) or self._has_recurring(cells)
-        return is_id and self._is_numeric[0] and has_support
+        return is_id and self._is_numeric[0] and (has_header or self._has_recurring(cells))
 
     def _has_recurring(self, cells: list[str]) -> bool:
-        """Return whether a cell is a known name, or is in the same column of another row."""
-        others = [row for row in self._rows if row != cells]
-        return any(
-            self._is_known(cell) or any(cell in row[at : at + 1] for row in others)
-            for at, cell in enumerate(cells)
-            if cell
-        )
+        """Return whether another row has the same as one of the cells, apart from its digits."""
+        others = (row for row in self._rows if row != cells)
+        pairs = (pair for row in others for pair in zip(cells, row, strict=False))
+        return any(cell and _pattern_of(cell) == _pattern_of(other) for cell, other in pairs)
 
     def _is_image(self, cell: str) -> bool:
         return is_image_file(cell) or (any(map(str.isdecimal, cell)) and self._is_known(cell))
@@ -240,8 +241,18 @@ class _RowProfile:
         return not cells[0] or (is_unlike_rows and len(numbers) > 1)
 
     def _is_value(self, cell: str) -> bool:
-        recurs = sum(cell in row for row in self._rows) > 1
+        recurs = self._rows_by_pattern[_pattern_of(cell)] > 1
         return recurs or is_image_file(cell) or cell.startswith("[") or self._is_known(cell)
+
+
+def _pattern_of(cell: str) -> str:
+    """Return a text that is the same for ids such as P1 and P27."""
+    return _DIGITS.sub("0", cell)
+
+
+def _merged(lines: list[list[str]]) -> list[str]:
+    """Join the lines of a header, column by column."""
+    return ["".join(cells) for cells in zip_longest(*lines, fillvalue="")]
 
 
 def _names(headers: list[list[str]], usual_width: int, widest: int) -> list[str]:
@@ -266,111 +277,3 @@ def _names(headers: list[list[str]], usual_width: int, widest: int) -> list[str]
         return " ".join(e[at] for e in headers if at < len(e) and e[at])
 
     return [name if name and uses[name] == 1 else with_group(at) for at, name in enumerate(best)]
-
-
-class Grid(NamedTuple):
-    """All the rows of a delimited table."""
-
-    columns: list[Any]
-    """Arrow arrays of numbers or of text, with null for an empty cell."""
-    lines: Ints
-    """(rows,): the number of the line on which each row starts, counted from 1."""
-    widths: Ints
-    """(rows,): how many cells each row has."""
-    comments: Ints
-    """The numbers of the lines that are comments."""
-    is_terminated: bool
-    """Whether the last line ends with a newline."""
-
-
-def read_grid(file: TextFile, start: TableStart, text_columns: Sequence[int] = ()) -> Grid:
-    """Read the rows below the header. They may differ in length, and blank lines are skipped.
-
-    The columns with the indices `text_columns` stay text, even if they look like numbers.
-    """
-    blocks = []
-    for block in file.blocks():
-        report(f"Reading {file.path.name}", block.done)
-        blocks.append(block)
-        limits.WHOLE_FILE_BYTES.enforce(block.offset + len(block.text), file.path)
-    file.require_unchanged()
-    texts = [blocks[0].text.removeprefix(codecs.BOM_UTF8), *(each.text for each in blocks[1:])]
-    *above, texts[0] = texts[0].split(b"\n", start.first_line - 1)
-    body = b"".join(texts)
-    comments = [at for at, line in enumerate(above, 1) if line.lstrip().startswith(b"#")]
-    line_count = body.count(b"\n")
-    limits.ROWS.enforce(line_count, file.path)
-    try:
-        columns = _regular_columns(body, start, line_count, text_columns)
-        if columns is None:
-            body, lines, widths = _made_regular(body.decode(), start, comments)
-            columns = _parse_with_arrow(body, start, text_columns)
-        else:
-            lines = np.arange(line_count, dtype=np.int32) + start.first_line
-            widths = np.full(line_count, len(columns))
-    except (pa.ArrowException, csv.Error) as error:
-        raise UnreadableError(
-            f"{file.path} is not a valid table: {reason(error)[:200]}."
-        ) from error
-    return Grid(columns, lines, widths, np.array(comments, np.int32), blocks[-1].terminated)
-
-
-def _regular_columns(
-    body: bytes, start: TableStart, line_count: int, text_columns: Sequence[int]
-) -> list[Any] | None:
-    """Parse on the fast path. Return None unless each line is a full row without extra spaces."""
-    separator = start.separator.encode()
-    head = body[:100_000]
-    is_padded = any(each in head for each in (separator + b" ", b" " + separator, b" \n", b"\n "))
-    if is_padded or b"#" in body or body.endswith(separator * 2 + b"\n"):
-        return None
-    try:
-        columns = _parse_with_arrow(body, start, text_columns)
-    except pa.ArrowInvalid:
-        return None
-    has_gaps = all(each.null_count for each in columns)
-    return columns if len(columns[0]) == line_count and not has_gaps else None
-
-
-def _made_regular(text: str, start: TableStart, comments: list[int]) -> tuple[bytes, Ints, Ints]:
-    """Pad or trim the rows to one width, and append the line numbers of comments to `comments`.
-
-    Returns the CSV text, and each row's line number and original width.
-    """
-    records = []
-    for record in _records(text, start.separator, start.first_line):
-        if record.line % 20_000 == 0:
-            report("Reading rows")
-        if record.is_comment:
-            comments.append(record.line)
-        elif not record.is_blank:
-            records.append(record)
-    # One damaged line must not widen the whole table.
-    width = max(len(start.names), *map(len, start.rows))
-    regular = io.StringIO()
-    csv.writer(regular, delimiter=start.separator, lineterminator="\n").writerows(
-        [*cells[:width], *[""] * (width - len(cells))] for _, cells in records
-    )
-    lines = np.array([each.line for each in records], np.int32)
-    widths = [len(cells) if any(cells[width:]) else min(len(cells), width) for _, cells in records]
-    return regular.getvalue().encode(), lines, np.array(widths)
-
-
-def _parse_with_arrow(body: bytes, start: TableStart, text_columns: Sequence[int]) -> list[Any]:
-    import pyarrow.csv as arrow_csv
-
-    table = arrow_csv.read_csv(
-        pa.py_buffer(body),
-        arrow_csv.ReadOptions(autogenerate_column_names=True, block_size=16 << 20),
-        arrow_csv.ParseOptions(delimiter=start.separator, newlines_in_values=True),
-        # A class may be called None, NA or True.
-        arrow_csv.ConvertOptions(
-            column_types={f"f{at}": pa.string() for at in text_columns},
-            decimal_point="," if start.has_decimal_commas else ".",
-            null_values=[""],
-            true_values=[],
-            false_values=[],
-            strings_can_be_null=True,
-        ),
-    )
-    return [column.combine_chunks() for column in table.columns]

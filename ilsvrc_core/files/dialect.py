@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
-from ilsvrc_core.files.headers import prediction_fields
+from ilsvrc_core.files.headers import has_corner_columns, is_gt, is_type_or_unit, prediction_fields
 from ilsvrc_core.files.images import IMAGE_SUFFIXES
 
 _SAMPLE_LINES = 300
@@ -113,7 +113,8 @@ def sniff(head: bytes) -> Dialect:
     body = rows[titles:] or [[]]
     named = sum(any(_is_text(field) for field in row) for row in body) > len(body) / 2
     width = Counter(map(len, body)).most_common(1)[0][0]
-    header = numbered[titles - 1][1] if titles else b""
+    has_units = titles > 1 and _has_units_of_labels(rows[titles - 2 : titles])
+    header = numbered[titles - 1 - has_units][1] if titles else b""
     return replace(
         dialect,
         has_bom=head.startswith(codecs.BOM_UTF8),
@@ -176,10 +177,16 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
     titles = next((at for at in headers if _names_columns(rows[at], lines[at], dialect)), 0)
     while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles], lines[titles]):
         titles += 1
-        # After a full header, the next line is a data row, even an invalid one such as units.
+        # After a full header, the next line is a data row, even an invalid one.
         if 2 < len(rows[titles - 1]) == len(rows[-1]) and _is_header(lines[titles - 1], dialect):
-            break
+            return titles + _has_units_of_labels(rows[titles - 1 : titles + 1])
     return titles
+
+
+def _has_units_of_labels(header_and_next: list[list[bytes]]) -> bool:
+    """Return whether a line of units follows, which among labels could pass for a valid row."""
+    header, *below = ([e.decode(errors="replace") for e in row] for row in header_and_next)
+    return bool(below) and all(map(is_type_or_unit, below[0])) and any(map(is_gt, header))
 
 
 def _has_values(fields: list[bytes]) -> bool:
@@ -193,7 +200,8 @@ def _names_columns(row: list[bytes], line: bytes, dialect: Dialect) -> bool:
     The second test is needed because a data row may have a class called "mask" or "label".
     """
     has_value = any(_IDENTIFIER.fullmatch(e) or (b"." in e and _NUMBER.fullmatch(e)) for e in row)
-    return not has_value and bool(prediction_fields(_column_names(line, dialect)))
+    names = _column_names(line, dialect)
+    return not has_value and (bool(prediction_fields(names)) or has_corner_columns(names))
 
 
 def _is_header(line: bytes, dialect: Dialect) -> bool:

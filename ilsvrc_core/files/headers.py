@@ -164,12 +164,22 @@ def numbered_series(names: Sequence[str]) -> list[list[int]]:
     return [each for each in series if each]
 
 
+def has_corner_columns(names: Sequence[str]) -> bool:
+    """Return whether a header has a column for each side of a box."""
+    corners = _Header(names).corners()
+    return bool(corners) and all(corners)
+
+
+def is_type_or_unit(cell: str) -> bool:
+    """Return whether a cell, such as int64 or ms, could belong to a second line of a header."""
+    return bool(re.fullmatch(r"(u?int|float)\d*|str(ing)?|object|category|double|m?s|%|-*", cell))
+
+
 def has_shape_columns(names: Sequence[str]) -> bool:
     """Return whether a header has box, mask or track columns, and not only class labels."""
     header = _Header(names)
-    has_corners = bool(header.corners()) and all(header.corners())
     sides = header.named(r"b?box\w*\d+|[xy](min|max)\d+|predictionstring")
-    return has_corners or bool(sides or header.named((*_BOX, *_MASK, _TRACK)))
+    return has_corner_columns(names) or bool(sides or header.named((*_BOX, *_MASK, _TRACK)))
 
 
 def gives_sizes(names: Sequence[str]) -> bool:

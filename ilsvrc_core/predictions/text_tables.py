@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ilsvrc_core.files.delimited import DatasetLookups, Grid, TableStart, read_grid
+from ilsvrc_core.files.delimited import DatasetLookups, TableStart
 from ilsvrc_core.files.dialect import Dialect, sniff
 from ilsvrc_core.files.fields import as_numpy
+from ilsvrc_core.files.grid import Grid, read_grid
 from ilsvrc_core.files.headers import prediction_fields
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.predictions.arranging import arranged

@@ -1,7 +1,7 @@
 """Opens predictions in any format, using the dataset to infer what their columns contain."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -10,8 +10,8 @@ from typing import Any
 from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.files.delimited import DatasetLookups
-from ilsvrc_core.files.headers import Hint, hint_of, image_fields
+from ilsvrc_core.files.delimited import DatasetLookups, is_number
+from ilsvrc_core.files.headers import Hint, has_shape_columns, hint_of, image_fields
 from ilsvrc_core.predictions.arrays import with_one_box_a_row
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.companions import Names, read_names, with_names, with_scores
@@ -141,9 +141,43 @@ def _usual_names(
             }
             if any(found.values()):
                 roles[max(found, key=found.__getitem__)] = Role.IMAGE
+    if Role.LABEL not in roles.values():
+        roles |= dict.fromkeys(_class_name_column(table, dataset_root, roles), Role.LABEL)
     rivals = {_RIVAL_HINTS[role] for role in roles.values() if role in _RIVAL_HINTS}
     renamed = {name: "" for name in table.names if hint_of(name) in rivals}
     return renamed | {table.names[at]: _USUAL_NAMES.get(role, "") for at, role in roles.items()}
+
+
+def _class_name_column(
+    table: RawTable, dataset_root: DatasetRoot, taken: Container[int]
+) -> list[int]:
+    """Return the column, if any, that names the predicted classes beside or in place of numbers.
+
+    A model's class numbers may be in any order, but a name means the same class everywhere.
+    """
+    if not has_shape_columns(table.names):
+        return []
+    hints = list(map(hint_of, table.names))
+    # Beside a column that is named as the prediction, a label is ground truth.
+    wanted = Hint.PREDICTION if Hint.PREDICTION in hints else Hint.LABEL
+    columns = [at for at, hint in enumerate(hints) if hint is wanted and at not in taken]
+    if columns and table.first_words(columns[0]):
+        return []
+    if wanted is Hint.LABEL:
+        columns += [
+            at for at, e in enumerate(table.names) if e.lower() == "name" and at not in taken
+        ]
+
+    def names_classes(at: int) -> bool:
+        words = table.first_words(at)
+        return any(
+            2 * sum(math.isfinite(each.classes.id_of(word)) for word in words) > len(words)
+            # A class called 30 or nan would be read as a number.
+            and not any(map(is_number, each.classes.names))
+            for each in dataset_root.datasets
+        )
+
+    return list(filter(names_classes, columns))[:1]
 
 
 def _is_image(word: str, dataset_root: DatasetRoot) -> bool:

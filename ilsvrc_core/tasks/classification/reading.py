@@ -193,6 +193,8 @@ def read_label_rows(
             known=possible_numberings(class_scores, stated, dataset),
         )
         decisions += resolved
+        if len(titles := table.saved.dialect.title_lines) > 1:
+            notes.append(f"The lines up to line {titles[-1]} are read as titles and headers.")
         has_unmasked_labels = bool((dataset.classes.outside_index(label) != NONE).any())
         notes += when(has_unmasked_labels, [_NOT_MASKED])
         if 0 < count.max() < min(TOP_K, len(dataset.classes)):
