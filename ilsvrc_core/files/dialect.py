@@ -186,7 +186,9 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
 def _has_units_of_labels(header_and_next: list[list[bytes]]) -> bool:
     """Return whether a line of units follows, which among labels could pass for a valid row."""
     header, *below = ([e.decode(errors="replace") for e in row] for row in header_and_next)
-    return bool(below) and all(map(is_type_or_unit, below[0])) and any(map(is_gt, header))
+    if not below or not any(map(is_gt, header)):
+        return False
+    return all(is_type_or_unit(each) or each in ("id", "class", "label") for each in below[0])
 
 
 def _has_values(fields: list[bytes]) -> bool:

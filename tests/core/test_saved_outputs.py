@@ -232,7 +232,7 @@ def test_shuffled_rows_with_only_pandas_index_get_no_score(tmp_path):
 def test_a_stray_line_does_not_spoil_a_long_table(tmp_path):
     run = simulated(tmp_path / "val", THREE)
     file = saved(melted(run), tmp_path)
-    file.write_text(file.read_text() + "Total,,60\n")
+    file.write_text(file.read_text() + "Rows,,60\n")
     evaluation = evaluate(run.root, file)
     assert evaluation.metrics["top1_error"] == pytest.approx(np.mean(run.best != run.gt))
     assert not evaluation.ready
