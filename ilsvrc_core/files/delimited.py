@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from ilsvrc_core.files.headers import Hint, hint_of, is_type_or_unit
+from ilsvrc_core.files.headers import Hint, has_role_names, hint_of, is_type_or_unit
 from ilsvrc_core.files.images import is_image_file
 
 
@@ -209,8 +209,8 @@ class _RowProfile:
 
     def _is_whole_header(self, cells: list[str]) -> bool:
         """Return whether each column has a name of its own, and some of the names show a role."""
-        has_role = any(hint_of(name) is not Hint.NOTHING for name in cells)
-        return has_role and len(set(cells)) == len(cells) == self.width > 1 and all(cells[1:])
+        are_distinct = len(set(cells)) == len(cells) == self.width > 1
+        return are_distinct and all(cells[1:]) and has_role_names(cells)
 
     def _has_id_with_letters(self, cells: list[str], has_header: bool) -> bool:
         """Return whether a row begins with an id such as 17b, in a column of mostly numbers."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ilsvrc_core.files.delimited import Record, TableStart, is_number, records_of
 from ilsvrc_core.files.fields import computed, texts_as_arrow
-from ilsvrc_core.files.headers import Hint, hint_of
+from ilsvrc_core.files.headers import has_role_names
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Ints
@@ -111,7 +111,7 @@ def _made_regular(text: str, start: TableStart, comments: list[int]) -> tuple[by
 
     Returns the CSV text, and each row's line number and original width.
     """
-    records, has_roles = [], any(hint_of(name) is not Hint.NOTHING for name in start.names)
+    records, has_roles = [], has_role_names(start.names)
     for record in records_of(text, start.separator, start.first_line):
         if record.line % 20_000 == 0:
             report("Reading rows")

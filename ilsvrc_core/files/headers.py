@@ -135,6 +135,11 @@ def hint_of(name: str) -> Hint:
     )
 
 
+def has_role_names(names: Sequence[str]) -> bool:
+    """Return whether any column name suggests a role."""
+    return any(hint_of(name) is not Hint.NOTHING for name in names)
+
+
 def numbered_series(names: Sequence[str]) -> list[list[int]]:
     """Group the indices of names into consecutively numbered series, such as prob_0 to prob_4.
 

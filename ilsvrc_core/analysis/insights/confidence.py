@@ -54,10 +54,10 @@ def doubtful_probabilities(run: SearchedRun) -> Iterator[Weakness]:
     items = items[table.facets[PROBABILITY].codes[items] != NONE]
     if len(items) < _FEWEST_PREDICTIONS:
         return
-    doubt = 1 - table.measures[CONFIDENCE][items]
+    error_chance = 1 - table.measures[CONFIDENCE][items]
     is_wrong = table.facets[GT_CLASS].codes[items] != table.facets[PREDICTED].codes[items]
     is_sure = table.facets[PROBABILITY].codes[items] == BIN_COUNT - 1
-    if _suggests_label_errors(doubt, is_wrong, is_sure):
+    if _suggests_label_errors(error_chance, is_wrong, is_sure):
         sure = Query().where(PROBABILITY, BIN_COUNT - 1)
         yield Weakness(
             Breadth.CAUSE,
@@ -65,14 +65,14 @@ def doubtful_probabilities(run: SearchedRun) -> Iterator[Weakness]:
             f"{np.count_nonzero(is_wrong & is_sure):,} of the "
             f"{counted(int(is_sure.sum()), 'prediction')} with a probability over "
             f"{1 - 1 / BIN_COUNT:.1%} contradict their label. A calibrated model would make "
-            f"about {counted(round(float(doubt[is_sure].sum())), 'such error')}.",
+            f"about {counted(round(float(error_chance[is_sure].sum())), 'such error')}.",
             "If the model is right about them",
             "Look at these images, and correct the labels that are wrong.",
             run.oracle.gain(run.items(sure)),
             sure,
         )
         return
-    expected, found = float(doubt.mean()), share(is_wrong)
+    expected, found = float(error_chance.mean()), share(is_wrong)
     rates = (
         (found, len(items), expected) if found > expected else (1 - found, len(items), 1 - expected)
     )
@@ -91,16 +91,16 @@ def doubtful_probabilities(run: SearchedRun) -> Iterator[Weakness]:
         )
 
 
-def _suggests_label_errors(doubt: Floats, is_wrong: Flags, is_sure: Flags) -> bool:
+def _suggests_label_errors(error_chance: Floats, is_wrong: Flags, is_sure: Flags) -> bool:
     """Return whether sure predictions are wrong too often, although the others are calibrated.
 
     Wrong labels add the same share of errors at every probability. An overconfident model has
-    many more where it is less sure. `doubt` is 1 minus each prediction's probability.
+    many more where it is less sure. `error_chance` is 1 minus each prediction's probability.
     """
     if np.count_nonzero(is_wrong & is_sure) < FEWEST_CLUSTERS or is_sure.all():
         return False
     (expected, found), (other_expected, other_found) = (
-        (float(doubt[each].mean()), share(is_wrong[each])) for each in (is_sure, ~is_sure)
+        (float(error_chance[each].mean()), share(is_wrong[each])) for each in (is_sure, ~is_sure)
     )
     is_informative = rate_evidence(other_found, int((~is_sure).sum()), found, int(is_sure.sum()))
     return bool(

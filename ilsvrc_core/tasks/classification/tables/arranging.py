@@ -98,7 +98,7 @@ def _with_ids_as_names(column: Profile, dataset_root: DatasetRoot) -> Profile:
         or column.content is not Content.WHOLE_NUMBERS
     ):
         return column
-    if column.hint is not Hint.IMAGE and column.name.lower() != "id":
+    if not column.is_called_id:
         return replace(column, column=codes_as_names(column.first, column.classes))
     # 0, 1, 2 and so on may only count the rows, which the ground truth decides later.
     if counts_rows(column) and not column.is_stated:

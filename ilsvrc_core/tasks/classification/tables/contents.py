@@ -121,6 +121,11 @@ class Profile:
         return Content.FRACTIONS if has_fractions else Content.WHOLE_NUMBERS
 
     @property
+    def is_called_id(self) -> bool:
+        """Whether the column's name says that it identifies the image."""
+        return self.hint is Hint.IMAGE or self.name.lower() == "id"
+
+    @property
     def is_numeric(self) -> bool:
         """Whether the column holds integers or fractional numbers."""
         return self.content in (Content.WHOLE_NUMBERS, Content.FRACTIONS)

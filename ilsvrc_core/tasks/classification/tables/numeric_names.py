@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.predictions.columns import EMPTY_CELL, Column, Words
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.support.arrays import NONE, share
@@ -22,9 +21,8 @@ def with_names_as_written(column: Profile, table: RawTable, datasets: Sequence[D
     if not isinstance(parsed, Column) or parsed.values.dtype.kind != "f":
         return column
     is_number = np.isfinite(parsed.values)
-    is_called_id = column.hint is Hint.IMAGE or column.name.lower() == "id"
     has_words = parsed.words is not None and (~is_number & column.is_filled).any()
-    if not is_number.any() or not (has_words or is_called_id):
+    if not is_number.any() or not (has_words or column.is_called_id):
         return column
     texts = Words.of(table.texts(column.at))
     numbers = texts.where(is_number).sample()
