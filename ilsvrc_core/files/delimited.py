@@ -178,7 +178,8 @@ class _RowProfile:
         `above` has the cells of the lines before, which are not data rows.
         """
         has_header = any(map(self._is_whole_header, [*above, _merged(above)]))
-        if has_header and all(map(is_type_or_unit, cells)):
+        # A class may be called "s" or "object" too, but then other rows have it.
+        if has_header and all(map(is_type_or_unit, cells)) and not self._has_recurring(cells):
             return False
         filled = [(at, cell) for at, cell in enumerate(cells) if cell]
         if self._file_column is not None:
@@ -219,7 +220,7 @@ class _RowProfile:
 
     def _has_recurring(self, cells: list[str]) -> bool:
         """Return whether another row has the same as one of the cells, apart from its digits."""
-        others = (row for row in self._rows if row != cells)
+        others = (row for row in self._rows if row is not cells)
         pairs = (pair for row in others for pair in zip(cells, row, strict=False))
         return any(cell and _pattern_of(cell) == _pattern_of(other) for cell, other in pairs)
 

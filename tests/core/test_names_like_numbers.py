@@ -63,6 +63,8 @@ def numbered(pattern):
         [HEADER, "-,-,-", *numbered("p{}")],
         [each.replace(",", " ") for each in (HEADER, "- - -", *numbered("{}"))],
         [HEADER, "P1,owl,bat", *numbered("P{}")[1:]],
+        ["y_true,y_pred", "s,s", "m,s", "m,m", "s,m", "s,s"],
+        ["y_true,y_pred", "-,-", "+,-", "-,+", "+,+", "-,-"],
         [",a,b", ",y_true,y_pred", "image_id,,", *numbered("p{}")],
         [HEADER, *numbered("#A{}"), "# checked, twice, today"],
     ],
